@@ -10,13 +10,13 @@ import pandas as pd
 from measure import SHARED, run_parts, show, side_by_side
 
 from groupwork.api import collaboration
-from groupwork.api.experiment import Experiment
 from groupwork.collaboration.advice.result import advise
 from groupwork.collaboration.default import OrdinalRater
 from groupwork.collaboration.simulation import simulate_study
 from groupwork.data.rubric import builtin_rubric
 from groupwork.data.selection import Selection
 from groupwork.data.timeline import Timeline, Track
+from groupwork.learning.experiment import Experiment
 
 STUDIES = SHARED / "data" / "studies"
 ROLE = builtin_rubric().layers["role"]

@@ -10,7 +10,7 @@ from measure import run_parts, show, side_by_side, ten_times
 import groupwork
 from groupwork.collaboration.simulation import simulate_study
 from groupwork.formats.output import write_new_files
-from groupwork.formats.study_writer import elan_files
+from groupwork.formats.study.writer import elan_files
 
 
 def start():

@@ -19,11 +19,11 @@ from network_peers import plain_loop
 
 import groupwork
 from groupwork.api.collaboration import experiment
-from groupwork.api.collaboration_methods import METHODS
 from groupwork.collaboration.advice.edits import edited
 from groupwork.collaboration.advice.moves import Moves
 from groupwork.collaboration.advice.result import advise
 from groupwork.collaboration.advice.search import search
+from groupwork.collaboration.methods import METHODS
 from groupwork.collaboration.networks import descent
 from groupwork.collaboration.simulation import simulate_study
 from groupwork.learning.evaluation import outer_folds

@@ -11,8 +11,8 @@ from measure import SHARED, command_cost, run_parts, show, side_by_side
 
 import groupwork
 from groupwork.collaboration.simulation import simulate_study
-from groupwork.formats.eaf import read_eaf
-from groupwork.formats.study_reader import load_parts
+from groupwork.formats.elan.eaf import read_eaf
+from groupwork.formats.study.reader import load_parts
 from groupwork.learning.agreement import Codings, measure
 
 

@@ -13,15 +13,15 @@ from ready_coder import corpus
 from synthetic_meeting import RATE, meeting
 
 from groupwork.api import talk
-from groupwork.formats.audio import read_audio
 from groupwork.formats.output import write_new_files
 from groupwork.learning.evaluation import evaluate
 from groupwork.learning.pretrained import loading
-from groupwork.talk import whisper
+from groupwork.recording import whisper
+from groupwork.recording.audio import read_audio
+from groupwork.recording.voices import find_voices
 from groupwork.talk.evaluation import code_scores
 from groupwork.talk.ready import ReadyCoder
 from groupwork.talk.speech import transcribe
-from groupwork.talk.voices import find_voices
 
 STUDIES = SHARED / "data" / "studies"
 TINY = "openai/whisper-tiny"

@@ -2,9 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from groupwork.affect.readers.folder import affect_files
 from groupwork.data.sessions import Sessions
 from groupwork.data.signal import Signal
-from groupwork.formats.affect_folder import affect_files
 from groupwork.formats.output import write_new_files
 
 

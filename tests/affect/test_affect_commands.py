@@ -4,8 +4,8 @@ import sys
 import polars as pl
 import pytest
 
+from groupwork.affect.readers.folder import affect_files
 from groupwork.api import affect
-from groupwork.formats.affect_folder import affect_files
 from groupwork.formats.output import write_new_files
 
 

@@ -13,8 +13,8 @@ from groupwork.affect.network import build
 from groupwork.affect.paper import cloned
 from groupwork.affect.selection import forward_selection
 from groupwork.api import affect
-from groupwork.api.experiment import save_model
 from groupwork.data.errors import InputError
+from groupwork.learning.experiment import save_model
 from groupwork.learning.folds import unit_folds
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from groupwork.affect.readers.devices import read_body
+from groupwork.affect.readers.skeleton import Tracking
 from groupwork.data.errors import InputError
-from groupwork.formats.body import read_body
-from groupwork.formats.skeleton import Tracking
 
 
 def only(path, **tracking):

@@ -6,7 +6,7 @@ import pytest
 
 from groupwork import build_study, builtin_rubric, export, features, init, read_study
 from groupwork.collaboration.simulation import simulate_study
-from groupwork.formats.rubric_file import read_rubric
+from groupwork.formats.study.rubric_file import read_rubric
 
 HEAD = "group,task,student,layer,code,start_s,end_s\n"
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from groupwork.classroom import lessons, roster, rubrics
 from groupwork.classroom.server import Server
 from groupwork.data.rubric import builtin_rubric
-from groupwork.data.words import fold
+from groupwork.data.words import normalise_name
 
 NAMES = ["Amara", "Benedict", "Chiara", "Devendra", "Elif", "Finnian", "Graça", "Hugo"]
 # A wait ends as soon as it is met, so a long limit costs nothing.
@@ -60,7 +60,7 @@ class Running:
                 "id": uuid4().hex,
                 "group": lesson.seats[self.students[name]],
                 "student": self.students[name],
-                "code": lesson.scheme.spellings()[fold(code)],
+                "code": lesson.scheme.spellings()[normalise_name(code)],
                 "at": lesson.started_at + at_s,
             }
             for name, code in codes.items()

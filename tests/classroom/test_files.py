@@ -7,13 +7,13 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from groupwork.api.studies import read_study
 from groupwork.classroom import database
 from groupwork.classroom.database import Database
 from groupwork.classroom.extension import Extension
 from groupwork.classroom.pages import zipped
 from groupwork.classroom.rubrics import all_rubrics
 from groupwork.data.errors import InputError
+from groupwork.formats.study.source import read_study
 
 
 def export(app, lesson, folder, **query):

@@ -5,7 +5,7 @@ import polars as pl
 
 from groupwork.classroom.studies import lesson_study
 from groupwork.data.rubric import parse_rubric
-from groupwork.formats.workbook import workbook_bytes
+from groupwork.formats.tables.workbook_writer import workbook_bytes
 
 
 def add(lesson, content, name="sheet.csv"):

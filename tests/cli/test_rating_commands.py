@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from groupwork.formats.output import write_new_files
-from groupwork.formats.study_writer import table_files
+from groupwork.formats.study.writer import table_files
 
 
 @pytest.fixture(scope="module")

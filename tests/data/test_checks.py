@@ -3,7 +3,7 @@ import pytest
 
 from groupwork import InputError, build_study, read_study
 from groupwork.data.pseudonyms import Pseudonyms
-from groupwork.data.words import clock, count, listing, natural
+from groupwork.data.words import clock, count, listing, natural_key
 
 ROW = {
     "group": "g",
@@ -103,7 +103,7 @@ def test_words():
         "1,200 tasks",
     )
     assert (listing("ab"), listing("abcd", 3)) == ("a and b", "a, b and 2 more")
-    assert sorted(["g10", "G2", "g1"], key=natural) == ["g1", "G2", "g10"]
+    assert sorted(["g10", "G2", "g1"], key=natural_key) == ["g1", "G2", "g10"]
 
 
 def test_repeats_of_a_fault_are_one_message():

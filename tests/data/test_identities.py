@@ -5,7 +5,7 @@ import pytest
 
 from groupwork import InputError, build_study, read_study
 from groupwork.data.rubric import parse_rubric
-from groupwork.formats.transcript import parse_transcript
+from groupwork.talk.readers.transcript import parse_transcript
 
 COLUMNS = ["student", "coder", "code", "start_s", "end_s"]
 MOMENTS = parse_rubric({"layers": {"role": {"kind": "event", "codes": {"C": {}, "F": {}}}}}, "moments")

@@ -1,7 +1,7 @@
 import pytest
 
 from groupwork import InputError, builtin_rubric
-from groupwork.formats.rubric_file import read_rubric, rubric_text
+from groupwork.formats.study.rubric_file import read_rubric, rubric_text
 
 OWN = """name = "Zoë's"
 quality = ["Low", "High"]

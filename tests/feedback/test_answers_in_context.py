@@ -6,9 +6,9 @@ from groupwork.api import feedback
 from groupwork.feedback.attention import CONCERN
 from groupwork.feedback.concern import words_of_concern
 from groupwork.feedback.questions import implied_label, own_words
+from groupwork.feedback.readers.survey import read_comments
 from groupwork.feedback.wording import language, unstretched
 from groupwork.formats.output import workbook_bytes, write_table
-from groupwork.formats.survey import read_comments
 
 LIKE, DISLIKE, CHANGE = "What did you like most?", "What did you dislike?", "What could be improved?"
 COMMENTS = ["The labs were great fun", "Too much homework every week", "I liked the examples a lot"]

@@ -8,8 +8,8 @@ from groupwork import InputError, save_model
 from groupwork.api import feedback
 from groupwork.api.feedback import Post
 from groupwork.feedback import default, pictures, ridge
+from groupwork.feedback.readers.picture import read_picture
 from groupwork.feedback.wording import language, sentences, spelled_out, split_hashtags
-from groupwork.formats.picture import read_picture
 
 
 @pytest.mark.parametrize("method", feedback.METHODS.homes)

@@ -9,10 +9,10 @@ from PIL import Image
 from groupwork import InputError
 from groupwork.api import feedback
 from groupwork.feedback.posts import feedback_cases
+from groupwork.feedback.readers.picture import read_picture
+from groupwork.feedback.readers.survey import UnclearColumnError, read_comments
+from groupwork.feedback.readers.survey_columns import is_no_comment
 from groupwork.formats.output import workbook_bytes
-from groupwork.formats.picture import read_picture
-from groupwork.formats.survey import UnclearColumnError, read_comments
-from groupwork.formats.survey_columns import is_no_comment
 
 LIKED = ["The labs were really fun", "I didn't like much, sadly", "n/a"]
 CHANGE = ["More examples in the café, please", "None", "Slow down a little bit"]

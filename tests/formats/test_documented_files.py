@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 from groupwork import builtin_rubric, read_study
-from groupwork.formats.rubric_file import read_rubric
+from groupwork.formats.study.rubric_file import read_rubric
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -7,7 +7,7 @@ import pytest
 import rustling
 
 from groupwork.data.errors import InputError
-from groupwork.formats.eaf import read_eaf, read_vocabularies
+from groupwork.formats.elan.eaf import read_eaf, read_vocabularies
 
 
 def expected(shared):

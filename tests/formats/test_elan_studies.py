@@ -13,7 +13,7 @@ from lxml import etree
 
 from groupwork import InputError, build_study, export, init, inspect, read_study
 from groupwork.collaboration.simulation import simulate_study
-from groupwork.formats.naming import file_fields
+from groupwork.formats.elan.naming import file_fields
 
 
 def save(path, tiers, **attributes):

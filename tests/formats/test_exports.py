@@ -3,7 +3,7 @@
 import pytest
 
 from groupwork.data.errors import InputError
-from groupwork.formats.registry import load
+from groupwork.formats.study.registry import load
 
 
 def rows(path):

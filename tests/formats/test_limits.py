@@ -15,7 +15,7 @@ from safetensors.numpy import save
 
 from groupwork import InputError
 from groupwork.formats.output import table_bytes, together, write_file, write_new_files
-from groupwork.formats.parquet_footer import unpacked_size
+from groupwork.formats.tables.parquet_footer import unpacked_size
 from groupwork.learning.model_file import model_bytes
 
 HEAD = "group,task,student,code,start_s,end_s\n"

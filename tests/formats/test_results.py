@@ -2,9 +2,9 @@ import polars as pl
 import pytest
 
 from groupwork import InputError
-from groupwork.formats.draft_table import add_drafts
 from groupwork.formats.output import write_table
 from groupwork.formats.results import write_result
+from groupwork.formats.study.draft_table import add_drafts
 
 PREDICTED = pl.DataFrame({"text": ["Fine"], "predicted": ["neutral"], "p_neutral": [0.9]})
 

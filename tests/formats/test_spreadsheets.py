@@ -9,10 +9,10 @@ import pytest
 from xlsxwriter import Workbook
 
 from groupwork import InputError, inspect, read_study
-from groupwork.formats.dates import iso_dates
-from groupwork.formats.parquet_footer import unpacked_size
-from groupwork.formats.table import parse_sheets
-from groupwork.formats.values import parse_numbers
+from groupwork.formats.tables.dates import iso_dates
+from groupwork.formats.tables.parquet_footer import unpacked_size
+from groupwork.formats.tables.reader import parse_sheets
+from groupwork.formats.tables.values import parse_numbers
 
 HEAD = "group,task,student,code,start_s,end_s"
 TITLES = HEAD.split(",")

@@ -12,8 +12,8 @@ from xlsxwriter import Workbook
 from groupwork import InputError, read_study
 from groupwork.formats import text
 from groupwork.formats.output import protect, table_bytes, write_new_files
-from groupwork.formats.table import parse_sheets, read_sheets
-from groupwork.formats.values import parse_times
+from groupwork.formats.tables.reader import parse_sheets, read_sheets
+from groupwork.formats.tables.values import parse_times
 
 CLEAN = """group,task,student,layer,code,start_s,end_s
 007,1,Zoë,role,Follower,0,65.25

@@ -9,7 +9,7 @@ import pytest
 from xlsxwriter import Workbook
 
 from groupwork import InputError, Selection, build_study, features, inspect, read_study
-from groupwork.formats.workbook import workbook_bytes
+from groupwork.formats.tables.workbook_writer import workbook_bytes
 
 TIMES = ["start_s", "end_s"]
 EVENTS = pl.DataFrame(

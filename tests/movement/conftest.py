@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from groupwork.api import movement
-from groupwork.api.experiment import save_model
+from groupwork.learning.experiment import save_model
 
 GRAVITY = np.array([0.0, 9.81, 0.0])
 # Made-up rhythms that show whether the code works: hertz, and the swing on each axis.

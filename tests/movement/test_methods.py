@@ -6,8 +6,8 @@ import pytest
 from scipy.signal import periodogram
 
 from groupwork.api import movement
-from groupwork.api.experiment import save_model
 from groupwork.data.errors import InputError
+from groupwork.learning.experiment import save_model
 from groupwork.learning.folds import unit_folds
 from groupwork.movement import spectrum
 from groupwork.movement.default import KernelRecogniser

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from groupwork import InputError
-from groupwork.formats import audio
-from groupwork.formats.audio import check_audio, read_audio
-from groupwork.formats.tracks import find_tracks, mixed_recording, other_recordings
+from groupwork.recording import audio
+from groupwork.recording.audio import check_audio, read_audio
+from groupwork.recording.tracks import find_tracks, mixed_recording, other_recordings
 
 TONE = np.sin(np.arange(80_000, dtype=np.float32) * 2 * np.pi * 440 / 16_000) / 2
 CODECS = {

@@ -3,8 +3,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from groupwork import read_study
-from groupwork.talk.voices import find_voices
-from groupwork.talk.whisper import Whisper, in_turn
+from groupwork.recording.voices import find_voices
+from groupwork.recording.whisper import Whisper, in_turn
 
 
 def shares(meeting):

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from groupwork import InputError
-from groupwork.api.transcripts import read_talk
-from groupwork.formats.subtitles import read_subtitles
-from groupwork.formats.transcript import Names, parse_transcript
+from groupwork.talk.readers.subtitles import read_subtitles
+from groupwork.talk.readers.transcript import Names, parse_transcript
+from groupwork.talk.source import read_talk
 
 
 def said(text, name="a.vtt", **names):

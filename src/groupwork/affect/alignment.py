@@ -11,12 +11,12 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from groupwork.affect.readers.skeleton import USUAL_FPS
 from groupwork.data.errors import Faults, InputError, choose
 from groupwork.data.sessions import Recording, Sessions
 from groupwork.data.signal import Signal
 from groupwork.data.study import MAX_TASK_S
-from groupwork.data.words import fold, listing, natural
-from groupwork.formats.skeleton import USUAL_FPS
+from groupwork.data.words import listing, natural_key, normalise_name
 
 EVERY = ""
 MARKS = {"session": pl.String, "t_s": pl.Float64}
@@ -53,20 +53,20 @@ def align(
             raise InputError(
                 f'No recording is called "{key}" or lies in a folder of that name. Check the name.'
             )
-    observed = {fold(name): name for name in observations["session"].unique()}
+    observed = {normalise_name(name): name for name in observations["session"].unique()}
     spelling, members = dict(observed), dict[str, list[Recording]]()
     for recording in recordings:
         name = _given(recording.path, placing.sessions) or _session(recording, observed)
-        members.setdefault(spelling.setdefault(fold(name), name), []).append(recording)
+        members.setdefault(spelling.setdefault(normalise_name(name), name), []).append(recording)
     starts = {
         key and choose(key, spelling.values(), "a session"): start for key, start in placing.starts.items()
     }
     signals, marks, notes, faults = {}, [], [], Faults()
-    for session in sorted(members, key=natural):
+    for session in sorted(members, key=natural_key):
         with faults.gather():
-            own, watched = members[session], fold(session) in observed
+            own, watched = members[session], normalise_name(session) in observed
             start = starts.get(session, starts.get(EVERY))
-            offsets = _offsets(session, own, start, began.get(fold(session)), watched, placing)
+            offsets = _offsets(session, own, start, began.get(normalise_name(session)), watched, placing)
             marks += [(session, t + offsets[r]) for r in own if r in offsets for t in r.marks_s]
             if found := _joined(session, offsets):
                 signals[session] = found
@@ -81,7 +81,7 @@ def align(
     ):
         if names and signals and observed:
             notes.append(
-                f"There {lack} of {listing(sorted(names, key=natural))}. Match files to students with "
+                f"There {lack} of {listing(sorted(names, key=natural_key))}. Match files to students with "
                 "--session FILE=NAME."
             )
     return Sessions(signals, observations, tuple(notes)), pl.DataFrame(marks, MARKS, orient="row")
@@ -109,7 +109,7 @@ def _session(recording: Recording, observed: Mapping[str, str]) -> str:
         if recording.session and recording.format.startswith("kinect")
         else [own, path.stem, *(p.name for p in path.parents[:2])]
     )
-    for place in map(fold, places):
+    for place in map(normalise_name, places):
         named = [
             key
             for key in observed

@@ -8,11 +8,11 @@ from pathlib import Path
 import polars as pl
 
 from groupwork.affect.alignment import EVERY, Placing
+from groupwork.affect.readers.bromp import Observed
 from groupwork.data.errors import InputError
 from groupwork.data.sessions import OBSERVATIONS
-from groupwork.data.words import fold
-from groupwork.formats.bromp import Observed
-from groupwork.formats.spelling import one_spelling
+from groupwork.data.words import normalise_name
+from groupwork.formats.tables.name_column import one_spelling
 
 LONGEST_DAY_S = 12 * 3600
 
@@ -35,8 +35,8 @@ def gather_observations(
                 pl.col("observer").replace(file.path.stem, file.path.resolve().parent.name)
             )
         for part in rows.partition_by("session"):
-            sessions[fold(part["session"][0])].append((file, part))
-    given = {fold(name): start for name, start in placing.starts.items()}
+            sessions[normalise_name(part["session"][0])].append((file, part))
+    given = {normalise_name(name): start for name, start in placing.starts.items()}
     parts, began = [pl.DataFrame(schema=OBSERVATIONS)], {}
     for session, own in sessions.items():
         dated = [file.started_at for file, _ in own if file.started_at and _offset(file, placing) is None]

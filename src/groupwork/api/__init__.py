@@ -1,1 +1,1 @@
-"""The workflows and their results."""
+"""The public functions."""

@@ -7,14 +7,14 @@ from functools import cache, partial
 from groupwork.affect.cases import CLOCK_MEANS, affect_cases, complete, one_state, only
 from groupwork.affect.default import MODES, AffectDetector
 from groupwork.affect.detector import Detector
+from groupwork.affect.importing import Imported, import_files
+from groupwork.affect.methods import METHODS, Data, load_model, read_sessions
 from groupwork.affect.paper import EarlyFusion1
-from groupwork.api.affect_import import Imported, import_files
-from groupwork.api.affect_methods import METHODS, Data, load_model, read_sessions
-from groupwork.api.affect_prediction import Prediction, predict
-from groupwork.api.experiment import Experiment, Plan
+from groupwork.affect.prediction import Prediction, predict
 from groupwork.api.workflows import comparing, evaluating, training
 from groupwork.data.errors import InputError, choose
 from groupwork.learning.cases import Cases
+from groupwork.learning.experiment import Experiment, Plan
 
 __all__ = [
     "METHODS",

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from groupwork.api.studies import File, Source, read_study
-from groupwork.collaboration.agreement import (
+from groupwork.collaboration.agreement.disagreement_writer import disagreement_files
+from groupwork.collaboration.agreement.measures import (
     STATISTICS,
     Figures,
     Section,
@@ -20,8 +20,8 @@ from groupwork.collaboration.agreement import (
 from groupwork.data.errors import InputError
 from groupwork.data.selection import Selection
 from groupwork.data.study import Study
-from groupwork.formats.disagreement_writer import disagreement_files
 from groupwork.formats.output import write_new_files
+from groupwork.formats.study.source import File, Source, read_study
 from groupwork.learning.scores import Score
 
 TOLERANCE_S = 2.0
@@ -147,12 +147,12 @@ class StudyAgreement:
         """A page of its own."""
         from groupwork.reports.page import render
 
-        return render("agreement_page.html", agreement=self)
+        return render("collaboration/templates/agreement_page.html", agreement=self)
 
     def _repr_html_(self) -> str:
         from groupwork.reports.page import render
 
-        return render("agreement.html", agreement=self)
+        return render("collaboration/templates/agreement.html", agreement=self)
 
     def __repr__(self) -> str:
         lines = [self.caution, *(f"{section.name}: {self.verdict(section)}" for section in self.sections)]

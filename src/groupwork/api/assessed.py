@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from groupwork.api.agreement import agreement
-from groupwork.api.participation import study_participation
-from groupwork.api.reported import Reported
-from groupwork.api.studies import File
 from groupwork.collaboration.assessed import AssessedStudy
 from groupwork.collaboration.cards import Card
+from groupwork.formats.study.source import File
 from groupwork.learning.notebook import paragraphs
+from groupwork.reports.reported import Reported
+from groupwork.talk.group_talk import study_participation
 
 if TYPE_CHECKING:
-    from groupwork.reports.study import StudyReport
+    from groupwork.collaboration.report.page import StudyReport
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +64,7 @@ class Assessment(AssessedStudy, Reported):
         return self._report(None).save(Path(folder))
 
     def _report(self, cards: Sequence[Card] | None) -> "StudyReport":
-        from groupwork.reports.study import StudyReport
+        from groupwork.collaboration.report.page import StudyReport
 
         sections: dict[str, Any] = {"agreement": agreement(self.study, replace(self.selection, coder=None))}
         if talk := study_participation(self.study):

@@ -7,7 +7,6 @@ import polars as pl
 
 from groupwork.api.assessed import Assessment
 from groupwork.api.collaboration import load_model
-from groupwork.api.studies import File, Source, read_study
 from groupwork.collaboration.advice.result import Finder
 from groupwork.collaboration.advice.search import search
 from groupwork.collaboration.default import OrdinalRater
@@ -21,7 +20,8 @@ from groupwork.data.rubric import Rubric
 from groupwork.data.selection import IS_DRAFT, Selection
 from groupwork.data.study import CONSENSUS, Study
 from groupwork.data.timeline import Timeline
-from groupwork.data.words import fold, listing
+from groupwork.data.words import listing, normalise_name
+from groupwork.formats.study.source import File, Source, read_study
 
 FINDERS: dict[str, Finder] = {"search": search, "gradient": gradient}
 
@@ -108,7 +108,7 @@ def _as_fitted(study: Study, model: Rater) -> Study:
         own, fitted = study.rubric.layers[name], model.rubric.layers[name]
         check_codes(name, study.events.filter(layer=name)["code"].unique(), fitted)
         codes = {code: own.codes.get(code, about) for code, about in fitted.codes.items()}
-        needs_met = all(not c.needs or fold(c.needs) in fitted.spellings() for c in codes.values())
+        needs_met = all(not c.needs or normalise_name(c.needs) in fitted.spellings() for c in codes.values())
         layer = fitted.model_copy(update={"codes": codes}) if needs_met else fitted
         study = replace(study, rubric=study.rubric.with_layers({name: layer}))
     return study
@@ -118,7 +118,7 @@ def _level(target: str | None, model: Rater | None) -> int | None:
     if target is None or model is None:
         return None
     scale = model.labels_.tolist()
-    spelt = model.rubric.rating_spellings(model.dimension).get(fold(target), target)
+    spelt = model.rubric.rating_spellings(model.dimension).get(normalise_name(target), target)
     return int(scale.index(choose(spelt, scale, "a rating")))
 
 
@@ -127,7 +127,7 @@ def _all_it_reads(selection: Selection, advised: Sequence[str], model: Rater) ->
         raise InputError(
             f"The model reads {listing(model.layers_)}, not {listing(unread)}. Choose from those."
         )
-    if fold(selection.dimension) not in ("quality", fold(model.dimension)):
+    if normalise_name(selection.dimension) not in ("quality", normalise_name(model.dimension)):
         raise InputError(f'The model rates "{model.dimension}", not "{selection.dimension}". Train another.')
     return replace(selection, layers=(), dimension=model.dimension)
 
@@ -146,7 +146,7 @@ def _unnamed(
 ) -> tuple[Study, Selection, set[str] | None, set[tuple[str, str]]]:
     """The study under pseudonyms, and the same choices made in their terms."""
     group, student, coder = (pseudonyms.names[kind] for kind in ("group", "student", "coder"))
-    if selection.coder and fold(selection.coder) != CONSENSUS:
+    if selection.coder and normalise_name(selection.coder) != CONSENSUS:
         selection = replace(selection, coder=coder[choose(selection.coder, coder, "a coder in this study")])
     spared = {(group[g], student[s]) for g, s in exempt if g in group and s in student}
     return pseudonyms.study(), selection, students and {student[name] for name in students}, spared

@@ -3,20 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
-from groupwork.api.collaboration_methods import METHODS
-from groupwork.api.experiment import Experiment, checked_settings
-from groupwork.api.studies import File, Source, read_study
 from groupwork.api.workflows import evaluating, training
 from groupwork.collaboration.cases import rated_cases
 from groupwork.collaboration.layout import in_rubric
+from groupwork.collaboration.methods import METHODS
 from groupwork.collaboration.networks.codings import coding_cases
 from groupwork.collaboration.rater import Rater
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric
 from groupwork.data.selection import Selection
 from groupwork.data.words import listing
+from groupwork.formats.study.source import File, Source, read_study
 from groupwork.learning.cases import Cases
 from groupwork.learning.estimator import as_inputs
+from groupwork.learning.experiment import Experiment, checked_settings
 
 
 class RatingExperiment(Experiment[Rater]):

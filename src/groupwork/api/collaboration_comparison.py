@@ -6,16 +6,16 @@ from functools import cache, partial
 from typing import Any
 
 from groupwork.api.collaboration import experiment
-from groupwork.api.collaboration_methods import METHODS
-from groupwork.api.experiment import Experiment, Plan
-from groupwork.api.studies import Source, read_study
 from groupwork.api.workflows import comparing
+from groupwork.collaboration.methods import METHODS
 from groupwork.collaboration.networks.codings import with_shuffled_ratings
 from groupwork.collaboration.rater import Rater
 from groupwork.data.errors import InputError, choose
 from groupwork.data.selection import Selection
 from groupwork.data.study import BOTH_MODALITIES, Study
 from groupwork.data.words import listing
+from groupwork.formats.study.source import Source, read_study
+from groupwork.learning.experiment import Experiment, Plan
 
 # Each row's method, and where its settings differ from the method's own.
 ROWS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from groupwork.api.assessment import assess
 from groupwork.api.collaboration import train
-from groupwork.api.experiment import save_model
-from groupwork.api.studies import File, read_study
 from groupwork.collaboration.simulation import simulate_study
 from groupwork.data.selection import Selection
 from groupwork.formats.output import write_new_files
-from groupwork.formats.study_writer import elan_files
+from groupwork.formats.study.source import File, read_study
+from groupwork.formats.study.writer import elan_files
+from groupwork.learning.experiment import save_model
 
 
 def demo(out: File = "groupwork-demo", seed: int = 0) -> Path:

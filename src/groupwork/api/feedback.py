@@ -6,16 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from groupwork.api.comments import Prediction
-from groupwork.api.experiment import Experiment, Methods, Plan, checked_settings
 from groupwork.api.workflows import comparing, evaluating, training
 from groupwork.data.errors import InputError
 from groupwork.data.words import count
+from groupwork.feedback.comments import Prediction
 from groupwork.feedback.default import Stacked
 from groupwork.feedback.posts import Feedback, Post, feedback_cases, read_feedback
 from groupwork.feedback.prediction import predict_posts
 from groupwork.feedback.reader import MODALITIES, Reader
 from groupwork.feedback.themes import read_themes
+from groupwork.learning.experiment import Experiment, Methods, Plan, checked_settings
 
 __all__ = [
     "Post",

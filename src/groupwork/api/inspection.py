@@ -7,25 +7,25 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from groupwork.api.studies import File
 from groupwork.data.errors import InputError
 from groupwork.data.study import TABLES
-from groupwork.data.words import fold
-from groupwork.formats import summaries
-from groupwork.formats.registry import ELAN_SUFFIXES, UnknownFormatError
-from groupwork.formats.table import SUFFIXES
+from groupwork.data.words import normalise_name
+from groupwork.formats.study import summaries
+from groupwork.formats.study.registry import ELAN_SUFFIXES, UnknownFormatError
+from groupwork.formats.study.source import File
+from groupwork.formats.tables.reader import SUFFIXES
 
 Record = dict[str, Any]
 
-AFFECT_FOLDER = "formats.affect_folder:describe_affect_folder"
+AFFECT_FOLDER = "affect.readers.folder:describe_affect_folder"
 # Further formats, tried in this order and imported only then. Each function takes the path of a file or
 # folder. It gives JSON values with a `format` (or an object whose `summary()` does), or else None.
 DESCRIBERS = [
     "api.inspection:describe_model",
     AFFECT_FOLDER,
-    "formats.body:describe_body",
-    "api.transcripts:describe",
-    "formats.motion:describe_motion",
+    "affect.readers.devices:describe_body",
+    "talk.source:describe",
+    "movement.readers.motion:describe_motion",
 ]
 
 
@@ -101,7 +101,7 @@ def _describers(path: Path) -> Iterator[Callable[[Path], Any]]:
 
 def _beside_events(folder: Path) -> bool:
     """Whether a folder has a table of events, and also tables that are no part of a study."""
-    tables = {fold(file.stem) for file in folder.iterdir() if file.suffix.lower() in SUFFIXES}
+    tables = {normalise_name(file.stem) for file in folder.iterdir() if file.suffix.lower() in SUFFIXES}
     return "events" in tables and not tables <= set(TABLES)
 
 
@@ -111,10 +111,10 @@ def _imported(name: str) -> Any:
 
 
 def describe_feedback(path: Path) -> Record | None:
-    from groupwork.formats import survey, survey_columns
+    from groupwork.feedback.readers import survey, survey_columns
 
     file = path / "posts.csv" if path.is_dir() else path
-    if not file.is_file() or file.suffix.lower() not in SUFFIXES or fold(file.stem) in TABLES:
+    if not file.is_file() or file.suffix.lower() not in SUFFIXES or normalise_name(file.stem) in TABLES:
         return None
     try:
         comments = survey.read_comments(file)

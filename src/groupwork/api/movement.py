@@ -8,20 +8,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from groupwork.api.experiment import Experiment, Plan
-from groupwork.api.movement_methods import METHODS, load_model
-from groupwork.api.movement_recordings import Prediction, import_files, predict, read_motion
-from groupwork.api.studies import File
 from groupwork.api.workflows import comparing, evaluating, training
 from groupwork.data.errors import InputError
 from groupwork.data.words import listing
-from groupwork.formats.motion_samples import checked_samples, read_samples
+from groupwork.formats.study.source import File
 from groupwork.learning.cases import Cases
+from groupwork.learning.experiment import Experiment, Plan
 from groupwork.learning.scores import Evaluation
 from groupwork.movement import CONFIDENCE, SEGMENT_S, untrained
 from groupwork.movement.cases import movement_cases
 from groupwork.movement.evaluation import MovementEvaluation
 from groupwork.movement.labels import LABEL_SETS, one_name_each, paper_name
+from groupwork.movement.methods import METHODS, load_model
+from groupwork.movement.prediction import Prediction, import_files, predict, read_motion
+from groupwork.movement.readers.samples import checked_samples, read_samples
 from groupwork.movement.recogniser import Recogniser
 
 __all__ = [

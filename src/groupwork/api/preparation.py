@@ -5,17 +5,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from groupwork.api.studies import File
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.rubric import Rubric, builtin_rubric
 from groupwork.data.words import listing
+from groupwork.formats.elan.tier_tables import TierTables
 from groupwork.formats.output import write_new_files
-from groupwork.formats.registry import Part
-from groupwork.formats.rubric_draft import Draft, draft_rubric
-from groupwork.formats.rubric_file import rubric_text
-from groupwork.formats.study_reader import RUBRIC_FILE, assemble, find_rubric, load_parts, placed_table
-from groupwork.formats.study_writer import template_bytes
-from groupwork.formats.tier_tables import TierTables
+from groupwork.formats.study.reader import RUBRIC_FILE, assemble, find_rubric, load_parts, placed_table
+from groupwork.formats.study.registry import Part
+from groupwork.formats.study.rubric_draft import Draft, draft_rubric
+from groupwork.formats.study.rubric_file import rubric_text
+from groupwork.formats.study.source import File
+from groupwork.formats.study.writer import template_bytes
 
 TEMPLATE_FILE = "template.etf"
 MOST_STUDENTS = 100

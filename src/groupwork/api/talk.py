@@ -5,11 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from groupwork.api.drafts import Drafts, confirm, draft
-from groupwork.api.experiment import Experiment, Methods, Plan
-from groupwork.api.participation import participation
-from groupwork.api.studies import File, Source, as_paths, read_study
-from groupwork.api.transcripts import Talk, read_talk
 from groupwork.api.workflows import comparing, evaluating, training
 from groupwork.data.checks import Frame
 from groupwork.data.errors import InputError
@@ -17,14 +12,19 @@ from groupwork.data.extras import require
 from groupwork.data.rubric import Rubric
 from groupwork.data.selection import Selection
 from groupwork.data.study import Study
-from groupwork.formats.rubric_file import read_rubric
-from groupwork.formats.spoken_study import read_spoken_study
+from groupwork.formats.study.rubric_file import read_rubric
+from groupwork.formats.study.source import File, Source, as_paths, read_study
 from groupwork.learning.cases import Cases
+from groupwork.learning.experiment import Experiment, Methods, Plan
 from groupwork.learning.scores import Evaluation
 from groupwork.talk import ready
 from groupwork.talk.cases import Coded, coded_utterances
 from groupwork.talk.coder import Coder, ContextCoder
 from groupwork.talk.evaluation import CoderEvaluation, explain, learning_curve
+from groupwork.talk.group_talk import participation
+from groupwork.talk.prediction import Drafts, confirm, draft
+from groupwork.talk.readers.spoken_study import read_spoken_study
+from groupwork.talk.source import Talk, read_talk
 
 __all__ = [
     "Drafts",

@@ -8,19 +8,19 @@ from typing import Any
 
 import polars as pl
 
-from groupwork.api.studies import File, Source, as_paths, read_study
 from groupwork.collaboration.feature_table import feature_tables
 from groupwork.data.errors import Faults, InputError, choose
 from groupwork.data.rubric import Rubric, builtin_rubric
 from groupwork.data.selection import Selection
 from groupwork.data.study import TABLES, TASK, Study
-from groupwork.data.words import count, fold, listing
+from groupwork.data.words import count, listing, normalise_name
 from groupwork.formats.output import table_bytes, write_new_files
-from groupwork.formats.registry import Part
-from groupwork.formats.rubric_draft import draft_rubric
-from groupwork.formats.rubric_file import read_rubric
-from groupwork.formats.study_reader import RUBRIC_FILE, assemble, find_rubric, load_parts
-from groupwork.formats.study_writer import Files, elan_files, table_files, workbook_files
+from groupwork.formats.study.reader import RUBRIC_FILE, assemble, find_rubric, load_parts
+from groupwork.formats.study.registry import Part
+from groupwork.formats.study.rubric_draft import draft_rubric
+from groupwork.formats.study.rubric_file import read_rubric
+from groupwork.formats.study.source import File, Source, as_paths, read_study
+from groupwork.formats.study.writer import Files, elan_files, table_files, workbook_files
 
 _WRITERS = {"eaf": elan_files, "xlsx": workbook_files, "csv": table_files}
 FORMS = (*_WRITERS, "features")
@@ -136,7 +136,8 @@ def export(
     others = [
         path.name
         for path in sorted(out.glob("*.*"))
-        if path.name not in files and (path.suffix.lower() == ".eaf" or fold(path.stem) in (*TABLES, "study"))
+        if path.name not in files
+        and (path.suffix.lower() == ".eaf" or normalise_name(path.stem) in (*TABLES, "study"))
     ]
     if others and pseudonymise:
         raise InputError(f"{out} holds {listing(others)}, which may have real names. Choose an empty folder.")

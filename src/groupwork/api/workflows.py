@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from groupwork.api import experiment as shared
-from groupwork.api.compared import Comparison
-from groupwork.api.experiment import Experiment, Method, Plan
+from groupwork.data.extras import MissingExtraError
+from groupwork.learning.experiment import Experiment, Method, Plan
+from groupwork.learning.parallel import progress
+from groupwork.learning.resume import resumable
 from groupwork.learning.scores import Evaluation
+from groupwork.reports.compared import Comparison
 
 
 def evaluating(experiment: Callable[..., Experiment[Method]]) -> Callable[..., Evaluation]:
@@ -54,6 +56,27 @@ def comparing(plan: Callable[..., Plan[Method]]) -> Callable[..., Comparison]:
         **options: Any,
     ) -> Comparison:
         """Every method on the same folds. `options` are `plan`'s."""
-        return shared.compare(plan(data, **options), hold_out, folds, jobs)
+        return compare_plan(plan(data, **options), hold_out, folds, jobs)
 
     return compare
+
+
+@resumable()
+def compare_plan(
+    plan: Plan[Method], hold_out: str | None = None, folds: int | None = None, jobs: int | None = None
+) -> Comparison:
+    """Evaluate every row of the plan on the same folds. A builder that stands in two tables runs once."""
+    done: dict[Callable[[], Experiment[Method]], Evaluation] = {}
+    tables: dict[str, dict[str, Evaluation]] = {}
+    left_out = {}
+    rows = [(title, name, build) for title, own in plan.items() for name, build in own.items()]
+    for title, name, build in progress(rows, len(rows), "Comparing", alike=False):
+        try:
+            if build not in done:
+                done[build] = build().evaluate(hold_out, folds, jobs)
+            tables.setdefault(title, {})[name] = done[build]
+        except MissingExtraError as error:
+            left_out[name] = str(error)
+    if not tables:
+        raise MissingExtraError(*dict.fromkeys(left_out.values()))
+    return Comparison(tables, left_out)

@@ -6,9 +6,9 @@ from collections import Counter
 import polars as pl
 
 from groupwork.data.errors import InputError
-from groupwork.data.words import fold, listing
-from groupwork.formats.study_tables import TITLES
-from groupwork.formats.table import Sheet, parse_sheets
+from groupwork.data.words import listing, normalise_name
+from groupwork.formats.study.tables import TITLES
+from groupwork.formats.tables.reader import Sheet, parse_sheets
 
 MAX_STUDENTS = 500
 MAX_NAME = 80
@@ -48,14 +48,17 @@ def read_class_list(data: bytes, file_name: str) -> list[Entry]:
         raise InputError(f"{file_name} has lists on several sheets. Paste the names of one class instead.")
     entries = titled[0] if titled else _untitled(sheets[0].cells) if sheets else []
     entries = [(name, group) for name, group in entries if not _NOBODY.fullmatch(name)]
-    groups = {fold(group): _group(group) for _, group in reversed(entries) if group}
-    entries = [(clean_name(_BULLET.sub("", name)), group and groups[fold(group)]) for name, group in entries]
+    groups = {normalise_name(group): _group(group) for _, group in reversed(entries) if group}
+    entries = [
+        (clean_name(_BULLET.sub("", name)), group and groups[normalise_name(group)])
+        for name, group in entries
+    ]
     if failed := next((found[0] for name, _ in entries if (found := _ERROR_CELL.search(name))), None):
         raise InputError(f'{file_name} has "{failed}" in place of a name. Mend that cell\'s formula.')
     if not entries:
         raise InputError("There are no names. Paste them, one on each line, or choose a file.")
-    times = Counter(fold(name) for name, _ in entries)
-    if twice := {fold(name): f'"{name}"' for name, _ in entries if times[fold(name)] > 1}:
+    times = Counter(normalise_name(name) for name, _ in entries)
+    if twice := {normalise_name(name): f'"{name}"' for name, _ in entries if times[normalise_name(name)] > 1}:
         raise InputError(
             f"The list has {listing(twice.values())} more than once. Add an initial to tell them apart."
         )

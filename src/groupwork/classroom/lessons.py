@@ -12,7 +12,7 @@ from groupwork.classroom.roster import Student, free_name, students_of
 from groupwork.classroom.rubrics import Button, buttons, stored_rubric
 from groupwork.data.errors import InputError, choose
 from groupwork.data.rubric import Layer, Rubric
-from groupwork.data.words import fold, natural
+from groupwork.data.words import natural_key, normalise_name
 
 HOLD_S = 90
 HOLD_LIMITS_S = (10, 600)
@@ -130,7 +130,7 @@ def _load_lesson(db: Database, activity_id: str | None, _edits: int) -> Lesson:
         found = connection.execute(
             "SELECT id, name, seen, unveiled FROM groups WHERE activity_id = ?", [activity_id]
         )
-        groups = {g["id"]: Group(*g) for g in sorted(found, key=lambda g: natural(g["name"]))}
+        groups = {g["id"]: Group(*g) for g in sorted(found, key=lambda g: natural_key(g["name"]))}
         lesson = Lesson(**about, rubric=rubric, students=students, groups=groups)
         ever: dict[str, set[str]] = {}
         for student_id, group_id, at in connection.execute(
@@ -203,9 +203,11 @@ def start_lesson(
         )
         groups: dict[str, str] = {}
         for student_id, group in seating.items():
-            if fold(group) not in groups:
-                groups[fold(group)] = insert(connection, "groups", activity_id=activity_id, name=group)
-            seat = {"student_id": student_id, "group_id": groups[fold(group)], "at": started_at}
+            if normalise_name(group) not in groups:
+                groups[normalise_name(group)] = insert(
+                    connection, "groups", activity_id=activity_id, name=group
+                )
+            seat = {"student_id": student_id, "group_id": groups[normalise_name(group)], "at": started_at}
             insert(connection, "seats", activity_id=activity_id, **seat)
     return activity_id
 

@@ -10,7 +10,7 @@ from groupwork.classroom.taps import PAPER
 from groupwork.data.errors import Faults, InputError, choose
 from groupwork.data.selection import IS_DRAFT
 from groupwork.data.study import Study
-from groupwork.data.words import clock, fold, listing
+from groupwork.data.words import clock, listing, normalise_name
 
 
 def blank_grid(lesson: Lesson, minutes: int) -> pl.DataFrame:
@@ -69,7 +69,7 @@ def _own_events(db: Database, lesson: Lesson, study: Study) -> pl.DataFrame:
         choose(code, lesson.scheme.codes, "a code of this activity")
     tasks = events["task"].unique(maintain_order=True).to_list()
     others = db.rows("SELECT name FROM activities WHERE class_id = ? AND id != ?", lesson.class_id, lesson.id)
-    if len(tasks) > 1 or fold(tasks[0]) in {fold(row["name"]) for row in others}:
+    if len(tasks) > 1 or normalise_name(tasks[0]) in {normalise_name(row["name"]) for row in others}:
         named = listing(f'"{task}"' for task in tasks)
         raise InputError(
             f'The sheet is for {named}, but this activity is "{lesson.name}". '

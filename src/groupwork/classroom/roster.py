@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from groupwork.classroom.class_list import MAX_STUDENTS, Entry, clean_name
 from groupwork.classroom.database import Database, insert
 from groupwork.data.errors import InputError
-from groupwork.data.words import fold, natural
+from groupwork.data.words import natural_key, normalise_name
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,14 @@ class Student:
 def students_of(connection: sqlite3.Connection, class_id: str) -> dict[str, Student]:
     """A class's students by id, in the order of their names."""
     rows = connection.execute("SELECT * FROM students WHERE class_id = ?", [class_id])
-    return {row["id"]: Student(**row) for row in sorted(rows, key=lambda row: natural(row["name"]))}
+    return {row["id"]: Student(**row) for row in sorted(rows, key=lambda row: natural_key(row["name"]))}
 
 
 def free_name(name: str, taken: Sequence[str]) -> str:
     """`name`, with a number after it if it is taken."""
-    used = set(map(fold, taken))
+    used = set(map(normalise_name, taken))
     choices = (name, *(f"{name} ({number})" for number in range(2, len(used) + 2)))
-    return next(choice for choice in choices if fold(choice) not in used)
+    return next(choice for choice in choices if normalise_name(choice) not in used)
 
 
 def create_class(db: Database, name: str, entries: Sequence[Entry], simulated: bool = False) -> str:
@@ -42,8 +42,8 @@ def create_class(db: Database, name: str, entries: Sequence[Entry], simulated: b
 
 def add_students(connection: sqlite3.Connection, class_id: str, entries: Sequence[Entry]) -> None:
     """Add those who are not in the class yet."""
-    known = {fold(student.name) for student in students_of(connection, class_id).values()}
-    new = [entry for entry in entries if fold(entry[0]) not in known]
+    known = {normalise_name(student.name) for student in students_of(connection, class_id).values()}
+    new = [entry for entry in entries if normalise_name(entry[0]) not in known]
     if len(known) + len(new) > MAX_STUDENTS:
         raise InputError(f"A class holds up to {MAX_STUDENTS} students. Split the list.")
     for name, group in new:
@@ -54,7 +54,9 @@ def change_student(db: Database, student: Student, name: str, exempt: bool, unre
     name = clean_name(name)
     with db.erase() if unrecorded and not student.unrecorded else db.write() as connection:
         others = students_of(connection, student.class_id).values()
-        if any(fold(other.name) == fold(name) and other.id != student.id for other in others):
+        if any(
+            normalise_name(other.name) == normalise_name(name) and other.id != student.id for other in others
+        ):
             raise InputError(f'The class already has a "{name}". Add an initial to tell them apart.')
         connection.execute(
             "UPDATE students SET name = ?, exempt = ?, unrecorded = ? WHERE id = ?",

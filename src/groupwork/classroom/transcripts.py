@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from groupwork.api.participation import participation
-from groupwork.api.transcripts import is_audio, is_talk, read_talk
 from groupwork.classroom.extension import Extension
 from groupwork.data.errors import InputError
-from groupwork.formats.audio import BRING_INSTEAD
+from groupwork.recording.audio import BRING_INSTEAD
+from groupwork.talk.group_talk import participation
+from groupwork.talk.readers.files import is_audio, is_talk
+from groupwork.talk.source import read_talk
 
 
 def report(paths: Sequence[Path], pseudonymise: bool) -> str | None:

@@ -13,7 +13,7 @@ from groupwork.data.errors import InputError
 from groupwork.data.research import RESEARCH_ONLY
 
 if TYPE_CHECKING:
-    from groupwork.api.experiment import Experiment, Plan
+    from groupwork.learning.experiment import Experiment, Plan
 
 Folder = Annotated[Path, Argument(metavar="DATA", help="An affect folder, as `affect import` makes.")]
 Modalities = Annotated[
@@ -115,7 +115,7 @@ def import_files(
     json: Json = False,
 ) -> None:
     """Align raw recordings and observations in an affect folder, and draw what each session covers."""
-    from groupwork.api import affect_import
+    from groupwork.affect import importing as affect_import
 
     try:
         offsets = {name: float(seconds.replace(",", ".")) for name, seconds in _pairs(offset).items()}

@@ -30,10 +30,10 @@ def agreement(
 ) -> None:
     """Show how far coders agree, on the ratings and on each layer."""
     from groupwork.api import agreement as api
-    from groupwork.api.studies import read_study
     from groupwork.data.selection import Selection
     from groupwork.formats.output import protect, together, write_file
     from groupwork.formats.results import write_result
+    from groupwork.formats.study.source import read_study
 
     protect([study, rubric], table, report)
     selection = Selection(layer or (), None, modality, rating_modality, dimension)

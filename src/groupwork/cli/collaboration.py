@@ -25,13 +25,13 @@ from groupwork.cli.output import say, say_json, warn
 
 if TYPE_CHECKING:
     from groupwork.api.assessed import Assessment
-    from groupwork.api.experiment import Experiment, Plan
     from groupwork.collaboration.advice.result import Advice
     from groupwork.collaboration.explanation import Explanation
     from groupwork.collaboration.rated import RatedTask
     from groupwork.collaboration.rater import Rater
     from groupwork.data.selection import Selection
     from groupwork.data.study import Study
+    from groupwork.learning.experiment import Experiment, Plan
 
 Chosen = Callable[..., "tuple[Study, Selection]"]
 Papers = Annotated[
@@ -70,8 +70,8 @@ def chosen(
     rubric: RubricFile = None,
     **reading: Any,
 ) -> "tuple[Study, Selection]":
-    from groupwork.api.studies import read_study
     from groupwork.data.selection import Selection
+    from groupwork.formats.study.source import read_study
 
     selection = Selection(tuple(layer or ()), coder, modality, rating_modality, dimension)
     return read_study(data, rubric, **reading), selection
@@ -90,8 +90,8 @@ def experiment(
     **reading: Any,
 ) -> "Experiment[Rater]":
     from groupwork.api import collaboration
-    from groupwork.api.collaboration_methods import METHODS
-    from groupwork.api.experiment import checked_settings
+    from groupwork.collaboration.methods import METHODS
+    from groupwork.learning.experiment import checked_settings
 
     given = checked_settings(METHODS(method), {"seed": seed, **named_values(settings)})
     study, selection = chosen(**reading)

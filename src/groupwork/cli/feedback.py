@@ -12,8 +12,8 @@ from groupwork.cli.options import Json, ModelFile, Pseudonymise, ReportFile, See
 from groupwork.cli.output import say, say_json, warn
 
 if TYPE_CHECKING:
-    from groupwork.api.experiment import Experiment, Plan
     from groupwork.feedback.posts import Feedback
+    from groupwork.learning.experiment import Experiment, Plan
 
 Table = Annotated[
     Path,
@@ -146,7 +146,7 @@ def _given(**settings: Any) -> dict[str, Any]:
 def _read(data: Path, columns: list[str] | None, course: str | None, any_image_path: bool) -> "Feedback":
     """The table's posts. If its column of comments is unclear, a person at a terminal is asked."""
     from groupwork.api import feedback
-    from groupwork.formats.survey import UnclearColumnError
+    from groupwork.feedback.readers.survey import UnclearColumnError
 
     try:
         return feedback.read(data, columns or (), course, any_image_path)

@@ -104,8 +104,8 @@ def export(
 ) -> None:
     """Write a study as ELAN files, a workbook, tables, or features with their codebook."""
     from groupwork.api import transfer
-    from groupwork.api.studies import read_study
     from groupwork.data.selection import Selection
+    from groupwork.formats.study.source import read_study
 
     selection = Selection(layer or (), coder, modality, rating_modality, dimension)
     _tell(transfer.export(read_study(study, rubric), to, out, selection, pseudonymise=pseudonymise), json)

@@ -12,7 +12,7 @@ from groupwork.cli.options import Figures, Json, Pseudonymise, taking
 from groupwork.cli.output import say, say_json, say_table, warn
 
 if TYPE_CHECKING:
-    from groupwork.api.experiment import Experiment, Plan
+    from groupwork.learning.experiment import Experiment, Plan
     from groupwork.learning.scores import Evaluation
 
 HoldOut = Annotated[str | None, Option(metavar="COLUMN", help="Hold out by this column, such as class.")]
@@ -48,8 +48,8 @@ def train(
     json: Json = False,
 ) -> None:
     """Fit a model on labelled data, and save it with its held-out scores."""
-    from groupwork.api.experiment import save_model
     from groupwork.learning.cluster import on_cluster
+    from groupwork.learning.experiment import save_model
 
     _protect(experiment, out)
     with on_cluster(cluster):
@@ -114,17 +114,18 @@ def compare(
     json: Json = False,
 ) -> None:
     """Score every method side by side, as in the paper's tables."""
-    from groupwork.api import compared, experiment
+    from groupwork.api.workflows import compare_plan
     from groupwork.formats.output import together
     from groupwork.learning.cluster import on_cluster
     from groupwork.learning.resume import resumable
+    from groupwork.reports import compared
 
     _protect(plan, *report or (), figures)
     for path in report or ():
         compared.format_of(path)
     # If a file cannot be written, the finished folds are still there for the next try.
     with on_cluster(cluster), resumable(), together():
-        comparison = experiment.compare(plan(), hold_out, folds, jobs)
+        comparison = compare_plan(plan(), hold_out, folds, jobs)
         comparison = comparison.pseudonymised() if pseudonymise else comparison
         saved = [f"Saved the tables as {comparison.save(path)}" for path in report or ()]
         if figures:

@@ -13,7 +13,7 @@ from groupwork.data.errors import InputError
 from groupwork.movement import CONFIDENCE, SEGMENT_S
 
 if TYPE_CHECKING:
-    from groupwork.api.experiment import Experiment, Plan
+    from groupwork.learning.experiment import Experiment, Plan
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A folder with samples.parquet, made by `import`.")]
 MethodName = Annotated[str | None, Option(help="kernel (the default), spectrum-cnn or spectrum-ensemble.")]
@@ -73,7 +73,7 @@ def import_files(
 ) -> None:
     """Add phone recordings to a folder of labelled samples."""
     from groupwork.api import movement
-    from groupwork.formats.motion_samples import describe_samples
+    from groupwork.movement.readers.samples import describe_samples
 
     samples = movement.import_files(
         files, out, subject=subject, label=label, spans=spans, unit=unit, gravity=gravity, platform=platform
@@ -175,8 +175,8 @@ def grow(
 ) -> None:
     """Add a member to the paper's ensemble for each batch of ten new people."""
     from groupwork.api import movement
-    from groupwork.api.experiment import save_model
     from groupwork.formats.output import protect
+    from groupwork.learning.experiment import save_model
 
     protect([data, model], out)
     grown, evaluation = movement.grow(model, data, jobs)

@@ -12,12 +12,12 @@ from groupwork.cli.options import Json, Pseudonymise, ReportFile, RubricFile, Se
 from groupwork.cli.output import say, say_json, say_table, warn
 
 if TYPE_CHECKING:
-    from groupwork.api.experiment import Plan
-    from groupwork.api.participation import GroupTalk
     from groupwork.api.talk import CoderExperiment
     from groupwork.data.selection import Selection
     from groupwork.data.transcript import Transcript
+    from groupwork.learning.experiment import Plan
     from groupwork.talk.coder import Coder
+    from groupwork.talk.group_talk import GroupTalk
 
 Layer = Annotated[str | None, Option(metavar="NAME", help="The layer to learn, if the study has several.")]
 CoderName = Annotated[str | None, Option(help="Learn from this person's codes alone.")]
@@ -69,7 +69,7 @@ def transcript(
     ] = None,
     **options: bool,
 ) -> "Transcript":
-    from groupwork.api.transcripts import read_talk
+    from groupwork.talk.source import read_talk
 
     return read_talk(
         data,
@@ -93,10 +93,10 @@ def participation(
     json: Json = False,
 ) -> None:
     """Show who talks, who answers whom and who is left out. It uses no coder."""
-    from groupwork.api.participation import participation as measured
-    from groupwork.api.transcripts import read_talk
     from groupwork.formats.output import protect, together
     from groupwork.formats.results import write_result
+    from groupwork.talk.group_talk import participation as measured
+    from groupwork.talk.source import read_talk
 
     protect(read.keywords["data"], out, report)
     found = measured(read_talk(_noted(read(words=False), pseudonymise), pseudonymise=pseudonymise))
@@ -127,8 +127,8 @@ def predict(
 ) -> None:
     """Draft a code for each utterance, for a person to check."""
     from groupwork.api import talk
-    from groupwork.api.drafts import check_outputs
     from groupwork.formats.output import together
+    from groupwork.talk.prediction import check_outputs
 
     if out and out.suffix.lower() == ".eaf" and not elan:
         out, elan = None, out

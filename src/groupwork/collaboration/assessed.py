@@ -13,7 +13,7 @@ from groupwork.collaboration.rated import RatedTask
 from groupwork.collaboration.rater import Rater
 from groupwork.data.selection import Selection
 from groupwork.data.study import WHOLE_GROUP, Study
-from groupwork.data.words import count, fold, listing
+from groupwork.data.words import count, listing, normalise_name
 
 _TASK = {"group": pl.String, "task": pl.String}
 _SPAN = {**_TASK, "student": pl.String, "layer": pl.String, "start_s": pl.Float64, "end_s": pl.Float64}
@@ -81,7 +81,8 @@ class AssessedStudy:
             if lacking := sum(layer not in task.timeline.tracks for task in rated):
                 notes.append(f'Rated {count(lacking, "task")} without "{layer}": too little of it was coded.')
         if alone := sum(
-            len(t.timeline.students) == 1 and fold(t.timeline.students[0]) != WHOLE_GROUP for t in rated
+            len(t.timeline.students) == 1 and normalise_name(t.timeline.students[0]) != WHOLE_GROUP
+            for t in rated
         ):
             notes.append(
                 f"In {count(alone, 'task')} only one name is coded. It is taken to stand for the group."

@@ -17,7 +17,7 @@ from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric
 from groupwork.data.selection import AFFECT
 from groupwork.data.timeline import Timeline
-from groupwork.data.words import fold
+from groupwork.data.words import normalise_name
 from groupwork.learning.estimator import Arrays, Inputs
 from groupwork.learning.ordinal import level_probabilities
 
@@ -51,7 +51,11 @@ class OrdinalRater(Rater):
         return model
 
     def _allowed(self) -> list[str]:
-        return [n for n in self.rubric.layers if (n in self.layers or not self.layers) and fold(n) != AFFECT]
+        return [
+            n
+            for n in self.rubric.layers
+            if (n in self.layers or not self.layers) and normalise_name(n) != AFFECT
+        ]
 
     def _lay_out(self, widths: dict[str, int | None]) -> None:
         """Note each layer's features, or the first so many of them, and their place in the arrays."""

@@ -11,7 +11,7 @@ from groupwork.data.rubric import Layer, Rubric
 from groupwork.data.selection import IS_DRAFT
 from groupwork.data.study import Study
 from groupwork.data.timeline import Timeline, Track, build_timelines, step_count
-from groupwork.data.words import count, listing, natural
+from groupwork.data.words import count, listing, natural_key
 
 FEW_EVENTS = 20
 
@@ -46,7 +46,7 @@ def seated_as_named(timelines: Iterable[Timeline], pseudonyms: Mapping[str, str]
 
     def seats(timeline: Timeline) -> tuple[int, ...]:
         names = [real.get(student, student) for student in timeline.students]
-        return tuple(sorted(range(len(names)), key=lambda at: (natural(names[at]), names[at])))
+        return tuple(sorted(range(len(names)), key=lambda at: (natural_key(names[at]), names[at])))
 
     return [replace(timeline, seats=seats(timeline)) for timeline in timelines]
 

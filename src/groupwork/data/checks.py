@@ -16,7 +16,7 @@ from groupwork.data.mixtures import CONTEXT, doubled_events, groups_by_case, mer
 from groupwork.data.names import doubtful_names, one_spelling, respelt
 from groupwork.data.rubric import Code, Layer, Rubric, builtin_rubric
 from groupwork.data.study import ISO_DATE, MAX_TASK_S, REQUIRED, TABLES, TASK, Columns, Study
-from groupwork.data.words import clock, column_key, count, fold, listing
+from groupwork.data.words import clock, column_key, count, listing, normalise_name
 
 PLACE: Columns = {"_file": pl.String, "_tier": pl.String, "_row": pl.Int64}
 _CHOICES = {
@@ -138,7 +138,7 @@ class _Check:
         )
 
     def respell(self, table: pl.DataFrame, column: str, known: Mapping[str, str], what: str) -> pl.DataFrame:
-        spelt = respelt(table[column], lambda value: known.get(fold(value)))
+        spelt = respelt(table[column], lambda value: known.get(normalise_name(value)))
         if spelt.null_count() > table[column].null_count():
             mend = cache(lambda value: suggest(value, known.values()))
             unknown = (
@@ -159,10 +159,16 @@ class _Check:
         codes = {name: layer.spellings() for name, layer in self.rubric.layers.items()}
         found: list[tuple[str | None, ...]] = []
         for layer, code in events.select("layer", "code").drop_nulls("code").unique().iter_rows():
-            named = list(codes) if layer is None else [layers[fold(layer)]] if fold(layer) in layers else []
-            homes = [name for name in named if fold(code) in codes[name]]
+            named = (
+                list(codes)
+                if layer is None
+                else [layers[normalise_name(layer)]]
+                if normalise_name(layer) in layers
+                else []
+            )
+            homes = [name for name in named if normalise_name(code) in codes[name]]
             if len(homes) == 1:
-                found.append((layer, code, homes[0], codes[homes[0]][fold(code)], None))
+                found.append((layer, code, homes[0], codes[homes[0]][normalise_name(code)], None))
             else:
                 found.append((layer, code, None, None, self._code_fault(layer, code, named, homes)))
         columns = dict.fromkeys(["layer", "code", "_layer", "_code", "_fault"], pl.String)
@@ -194,8 +200,8 @@ class _Check:
     def _add_detector_layers(self, events: pl.DataFrame) -> None:
         drafts = events.filter(pl.col("source") == "model").select("layer", "code").drop_nulls().unique()
         for (name,), rows in drafts.sort("layer", "code").group_by("layer", maintain_order=True):
-            if fold(str(name)) not in self.rubric.layer_spellings():
-                codes = {code: Code() for code in {fold(c): c for c in rows["code"]}.values()}
+            if normalise_name(str(name)) not in self.rubric.layer_spellings():
+                codes = {code: Code() for code in {normalise_name(c): c for c in rows["code"]}.values()}
                 self.rubric = self.rubric.with_layers({str(name): Layer(kind="event", codes=codes)})
 
     def times(self, events: pl.DataFrame) -> pl.DataFrame:

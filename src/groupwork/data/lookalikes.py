@@ -10,7 +10,7 @@ from os.path import commonprefix
 
 import polars as pl
 
-from groupwork.data.words import fold
+from groupwork.data.words import normalise_name
 
 MOST_COMPARED = 200
 _CODING = ["task", "coder", "modality", "layer"]
@@ -20,7 +20,9 @@ _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": 
 @lru_cache(maxsize=65536)
 def bare(name: str) -> str:
     """A name without accents, spaces or punctuation. Numbers stay apart: 1.12 is not 11.2."""
-    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", fold(name))).translate(_STROKED)
+    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", normalise_name(name))).translate(
+        _STROKED
+    )
     return re.sub(r"[ _.,'`-]", "", re.sub(r"(?<=\d)[ _.,'`-]+(?=\d)", "/", letters)) or name
 
 

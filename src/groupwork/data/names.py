@@ -8,7 +8,7 @@ import polars as pl
 
 from groupwork.data.lookalikes import bare, same_letters
 from groupwork.data.study import BOTH_MODALITIES, TABLES
-from groupwork.data.words import fold
+from groupwork.data.words import normalise_name
 
 NAMES = ("group", "task", "student", "coder", "person", "modality")
 Tables = dict[str, pl.DataFrame]
@@ -16,8 +16,13 @@ Tables = dict[str, pl.DataFrame]
 
 def modality_name(spelling: str) -> str:
     """One name for "Audio + Video", "AV" and the like; other modalities in lower case."""
-    both = re.sub(r"\W|_|and", "", fold(spelling)) in ("audiovideo", "videoaudio", "av", "audiovisual")
-    return BOTH_MODALITIES if both else fold(spelling)
+    both = re.sub(r"\W|_|and", "", normalise_name(spelling)) in (
+        "audiovideo",
+        "videoaudio",
+        "av",
+        "audiovisual",
+    )
+    return BOTH_MODALITIES if both else normalise_name(spelling)
 
 
 def respelt(column: pl.Series, spell: Callable[[str], str | None]) -> pl.Series:
@@ -40,7 +45,7 @@ def _counts(column: pl.Series) -> dict[str, int]:
 
 def _key(name: str) -> str:
     """A program may save the name 7 as 7.0."""
-    return re.sub(r"^(\d+)\.0$", r"\1", fold(name))
+    return re.sub(r"^(\d+)\.0$", r"\1", normalise_name(name))
 
 
 def _loose(name: str) -> str:

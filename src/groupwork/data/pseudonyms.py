@@ -9,7 +9,7 @@ import polars as pl
 from groupwork.data.rubric import Naming
 from groupwork.data.study import CONSENSUS, ISO_DATE, TABLES, WHOLE_GROUP, Study
 from groupwork.data.transcript import UNKNOWN_SPEAKER
-from groupwork.data.words import natural
+from groupwork.data.words import natural_key
 
 _NOBODY = (CONSENSUS, WHOLE_GROUP, UNKNOWN_SPEAKER.lower())
 
@@ -75,7 +75,7 @@ def numbered_identifiers(table: pl.DataFrame) -> pl.DataFrame:
 def _numbers(kind: str, column: pl.Series) -> dict[str, str]:
     names = [n for n in column.drop_nulls().unique() if n.lower() not in _NOBODY]
     if kind == "task":  # Tasks keep their order, so that progress can still be read.
-        names.sort(key=natural)
+        names.sort(key=natural_key)
     else:
         salt = sha256(repr(sorted(names)).encode()).digest()
         names.sort(key=lambda name: sha256(salt + name.encode()).digest())

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from groupwork.data.errors import InputError, suggest
-from groupwork.data.words import fold
+from groupwork.data.words import normalise_name
 
 MOST_CODES = 200
 NAME_FIELDS = ("group", "task", "student", "layer", "coder", "modality", "rank")
@@ -62,7 +62,7 @@ class Layer(_Part):
     @field_validator("kind", mode="before")
     @classmethod
     def _any_case(cls, kind: Any) -> Any:
-        return fold(kind) if isinstance(kind, str) else kind
+        return normalise_name(kind) if isinstance(kind, str) else kind
 
     @property
     def weights(self) -> list[float] | None:
@@ -78,7 +78,7 @@ class Layer(_Part):
     def _check(self) -> Self:
         spellings = self.spellings()
         for name, code in self.codes.items():
-            if code.needs and fold(code.needs) not in spellings:
+            if code.needs and normalise_name(code.needs) not in spellings:
                 raise ValueError(
                     f'"{name}" needs "{code.needs}", which is not a code. {suggest(code.needs, self.codes)}'
                 )
@@ -154,12 +154,12 @@ class Rubric(_Part):
     def _check(self) -> Self:
         self.layer_spellings()
         for dimension in self.dimensions:
-            if fold(dimension) in (*NAME_FIELDS, "quality", "source", ""):
+            if normalise_name(dimension) in (*NAME_FIELDS, "quality", "source", ""):
                 raise ValueError(
                     f'"{dimension}" cannot name a dimension, since it names a column. Rename it.'
                 )
         for dimension, scale in self.scales.items():
-            if len(scale) == 1 or len({fold(name) for name in scale}) < len(scale):
+            if len(scale) == 1 or len({normalise_name(name) for name in scale}) < len(scale):
                 raise ValueError(f'"{dimension}" needs two or more different ratings, worst first.')
             self.rating_spellings(dimension)
         for name in (*self.quality_aliases, *self.quality_definitions):
@@ -180,9 +180,10 @@ def _spellings(others: Mapping[str, tuple[str | None, ...]]) -> dict[str, str]:
         if not name.strip():
             raise ValueError("A name is empty. Fill it in or remove it.")
         for spelling in filter(None, (name, *aliases)):
-            if found.setdefault(fold(spelling), name) != name:
+            if found.setdefault(normalise_name(spelling), name) != name:
                 raise ValueError(
-                    f'"{spelling}" could mean "{found[fold(spelling)]}" or "{name}". Rename one of them.'
+                    f'"{spelling}" could mean "{found[normalise_name(spelling)]}" or "{name}". '
+                    "Rename one of them."
                 )
     return found
 

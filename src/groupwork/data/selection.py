@@ -10,7 +10,7 @@ from groupwork.data.errors import Faults, InputError, choose
 from groupwork.data.names import modality_name
 from groupwork.data.study import BOTH_MODALITIES, CONSENSUS, MAX_TASK_S, TASK, Study
 from groupwork.data.watching import with_watchers
-from groupwork.data.words import fold
+from groupwork.data.words import normalise_name
 
 AFFECT = "affect"
 IS_CONSENSUS = pl.col("coder").str.to_lowercase().eq_missing(CONSENSUS)
@@ -34,13 +34,15 @@ class Selection:
     def layer_names(self, study: Study) -> list[str]:
         """The chosen layers as the rubric spells them; by default all that have events."""
         spellings = study.rubric.layer_spellings()
-        chosen = [choose(spellings.get(fold(n), n), study.layers, "a coded layer") for n in self.layers]
+        chosen = [
+            choose(spellings.get(normalise_name(n), n), study.layers, "a coded layer") for n in self.layers
+        ]
         return [name for name in study.layers if name in chosen or not chosen]
 
     def for_rating(self, study: Study) -> "Selection":
         """The same, with its layers spelt out and without the one that may never feed a rating."""
-        layers = [name for name in self.layer_names(study) if fold(name) != AFFECT]
-        if not layers or any(fold(name) == AFFECT for name in self.layers):
+        layers = [name for name in self.layer_names(study) if normalise_name(name) != AFFECT]
+        if not layers or any(normalise_name(name) == AFFECT for name in self.layers):
             raise InputError(
                 f'The layer "{AFFECT}" is for research only and never feeds a rating. Use another.'
             )

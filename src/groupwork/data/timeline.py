@@ -13,7 +13,7 @@ from groupwork.data.errors import InputError
 from groupwork.data.rubric import Layer
 from groupwork.data.study import ISO_DATE, TASK, Study
 from groupwork.data.watching import watching
-from groupwork.data.words import natural
+from groupwork.data.words import natural_key
 
 MAX_CELLS = 20_000_000
 POINT_S = 1.0
@@ -194,10 +194,10 @@ def build_timelines(study: Study, events: pl.DataFrame, by_coder: bool = False) 
     return sorted(
         timelines.values(),
         key=lambda t: (
-            natural(t.group),
+            natural_key(t.group),
             began.get((t.group, t.task), 0),
-            natural(t.task),
-            natural(t.coder or ""),
+            natural_key(t.task),
+            natural_key(t.coder or ""),
         ),
     )
 
@@ -225,5 +225,5 @@ def _frames(study: Study, end: pl.Expr) -> Iterator[tuple[tuple[str, str], tuple
     coded = study.events.group_by(TASK).agg(pl.col("student").unique(), end.max())
     for group, task, students, last_s in coded.iter_rows():
         members = listed.get((group, task)) or listed.get((group, None), [])
-        names = sorted({*students, *members}, key=lambda name: (natural(name), name))
+        names = sorted({*students, *members}, key=lambda name: (natural_key(name), name))
         yield (group, task), (tuple(names), max(last_s, stated.get((group, task), 0.0)))

@@ -31,7 +31,7 @@ def listing(items: Iterable[str], most: int = 6) -> str:
 
 
 @lru_cache(maxsize=65536)
-def fold(name: str) -> str:
+def normalise_name(name: str) -> str:
     """What two spellings of one name share, whatever their letter case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).translate(_TYPED).casefold().split())
 
@@ -39,10 +39,10 @@ def fold(name: str) -> str:
 @lru_cache(maxsize=65536)
 def column_key(title: str) -> str:
     """The titles "Start (s)", "start_s" and "START S" are one."""
-    return re.sub(r"[\W_]+", "_", fold(title)).strip("_")
+    return re.sub(r"[\W_]+", "_", normalise_name(title)).strip("_")
 
 
-def natural(name: str) -> list[tuple[int, str]]:
+def natural_key(name: str) -> list[tuple[int, str]]:
     """A sort key that puts "group 2" before "group 10"."""
     parts = re.split(r"([0-9]+)", name.casefold())
     return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else (0, p) for i, p in enumerate(parts)]

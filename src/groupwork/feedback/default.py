@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from groupwork.data.arrays import Floats, Ints, Mask
-from groupwork.data.words import fold
+from groupwork.data.words import normalise_name
 from groupwork.feedback.pictures import encode_descriptions, encode_scenes
 from groupwork.feedback.posts import SENTIMENTS, Post
 from groupwork.feedback.reader import Reader, Reading, present
@@ -109,7 +109,7 @@ class Stacked(Reader):
             held[view][at] = scores
 
         if texts := [spelled_out(post.text) for post in posts if post.text]:
-            same = [fold(text) for text in texts]
+            same = [normalise_name(text) for text in texts]
             learn("encoding", dense_ridge, self._encoded(texts), has_text, same)
             if has_text[:rows].sum() >= WORD_ROWS:
                 counts = hashed_ngrams(texts)

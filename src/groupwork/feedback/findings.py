@@ -14,9 +14,9 @@ from groupwork.feedback.attention import CONCERN, is_request
 from groupwork.feedback.prediction import BY_QUESTION, READ
 from groupwork.feedback.questions import asks_for_change, own_words
 from groupwork.feedback.reader import Reader
+from groupwork.feedback.readers.survey_columns import is_no_comment
 from groupwork.feedback.themes import Theme
 from groupwork.feedback.wording import sentences, spelled_out
-from groupwork.formats.survey_columns import is_no_comment
 from groupwork.learning.cache import Vectors
 
 FEWEST = 2

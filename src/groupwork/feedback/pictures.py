@@ -11,7 +11,7 @@ import numpy as np
 
 from groupwork.data.errors import InputError
 from groupwork.data.extras import require
-from groupwork.formats.picture import read_picture
+from groupwork.feedback.readers.picture import read_picture
 from groupwork.formats.text import read_bytes
 from groupwork.learning.cache import Vectors, cached_vectors
 from groupwork.learning.parallel import progress

@@ -11,9 +11,9 @@ import polars as pl
 
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.extras import MissingExtraError
-from groupwork.data.words import count, fold, natural
-from groupwork.formats.picture import find_picture, read_picture
-from groupwork.formats.survey import read_comments
+from groupwork.data.words import count, natural_key, normalise_name
+from groupwork.feedback.readers.picture import find_picture, read_picture
+from groupwork.feedback.readers.survey import read_comments
 from groupwork.learning.cases import Cases
 from groupwork.learning.estimator import as_inputs
 from groupwork.learning.parallel import progress
@@ -93,13 +93,16 @@ def feedback_cases(feedback: Feedback) -> Cases:
     posts = [post for post, keep in zip(feedback.posts, usable, strict=True) if keep]
     table = table.filter(pl.Series(usable))
     names, labels = _labels(table, feedback.name)
-    splits = [split and _SPLITS.get(fold(split), "?") for split in table["split"]]
+    splits = [split and _SPLITS.get(normalise_name(split), "?") for split in table["split"]]
     Faults(
         f'{feedback.name}, row {row}: the split "{given}" is not train, dev or test.'
         for row, given, split in zip(table["row"], table["split"], splits, strict=True)
         if split == "?"
     ).raise_any()
-    content = [fold(post.text).encode() or (post.image.read_bytes() if post.image else b"") for post in posts]
+    content = [
+        normalise_name(post.text).encode() or (post.image.read_bytes() if post.image else b"")
+        for post in posts
+    ]
     ids = table.select("row", "id", "course", "question").with_columns(
         split=pl.Series(splits, dtype=pl.String),
         post=pl.Series([sha256(item).hexdigest()[:12] for item in content], dtype=pl.String),
@@ -121,7 +124,7 @@ def feedback_cases(feedback: Feedback) -> Cases:
 
 def _labels(table: pl.DataFrame, name: str) -> tuple[list[str], tuple[str, ...]]:
     """Each row's label in one spelling, and the labels in order."""
-    names = [_SHORT.get(fold(label), fold(label)) for label in table["label"]]
+    names = [_SHORT.get(normalise_name(label), normalise_name(label)) for label in table["label"]]
     found = set(names)
     if len(found) > MAX_LABELS:
         raise InputError(
@@ -135,4 +138,4 @@ def _labels(table: pl.DataFrame, name: str) -> tuple[list[str], tuple[str, ...]]
     ).raise_any()
     # A few rows may lack a sentiment by chance, and the model should still know it.
     few = len(names) < FEW_ROWS and found <= set(SENTIMENTS)
-    return names, SENTIMENTS if few else tuple(sorted(found, key=natural))
+    return names, SENTIMENTS if few else tuple(sorted(found, key=natural_key))

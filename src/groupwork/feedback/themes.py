@@ -12,8 +12,8 @@ import polars as pl
 
 from groupwork.data.arrays import Ints, Mask
 from groupwork.data.errors import InputError
-from groupwork.data.words import fold
-from groupwork.formats.table import read_table
+from groupwork.data.words import normalise_name
+from groupwork.formats.tables.reader import read_table
 from groupwork.learning.cache import Vectors
 from groupwork.learning.text import encode_texts, unit_length
 
@@ -40,7 +40,8 @@ class Theme:
     @property
     def pattern(self) -> re.Pattern[str]:
         words = [
-            re.escape(fold(word).rstrip("*")) + (r"\w*" if word.endswith("*") else "") for word in self.words
+            re.escape(normalise_name(word).rstrip("*")) + (r"\w*" if word.endswith("*") else "")
+            for word in self.words
         ]
         return re.compile(rf"(?<!\w)(?:{'|'.join(words)})(?!\w)" if words else r"(?!)")
 
@@ -48,7 +49,7 @@ class Theme:
 def read_themes(path: Path | None = None) -> list[Theme]:
     """The built-in themes, with the actions, words and further themes of a table `theme, action, words`."""
     listed = tomllib.loads(files("groupwork.feedback").joinpath("themes.toml").read_text(encoding="utf-8"))
-    themes = {fold(name): Theme(name, **rest) for name, rest in listed.items()}
+    themes = {normalise_name(name): Theme(name, **rest) for name, rest in listed.items()}
     if path is None:
         return list(themes.values())
     builtin, rows = list(themes), read_table(path, _COLUMNS, ["theme"]).cast(pl.String)
@@ -60,8 +61,8 @@ def read_themes(path: Path | None = None) -> list[Theme]:
                 f"{path.name}, row {row['_row']}: the theme is empty. Name it, or remove the row."
             )
         # "Workload" is enough for "Workload and deadlines".
-        within = [key for key in builtin if f" {fold(name)} " in f" {key.replace(',', '')} "]
-        key = within[0] if len(within) == 1 and fold(name) not in themes else fold(name)
+        within = [key for key in builtin if f" {normalise_name(name)} " in f" {key.replace(',', '')} "]
+        key = within[0] if len(within) == 1 and normalise_name(name) not in themes else normalise_name(name)
         theme = themes.get(key) or Theme(name, [name], [name])
         words = [word.strip() for word in re.split(r"[,;\n]", row.get("words") or "") if word.strip(" *")]
         action = " ".join(filter(None, [theme.action, row.get("action")])) or None
@@ -77,7 +78,7 @@ def meanings(texts: Sequence[str]) -> Vectors:
 def match_themes(texts: Sequence[str], vectors: Vectors, themes: Sequence[Theme]) -> Mask:
     """(texts, themes): which themes each text has."""
     patterns = [theme.pattern for theme in themes]
-    found = np.array([[bool(p.search(text)) for p in patterns] for text in map(fold, texts)], bool)
+    found = np.array([[bool(p.search(text)) for p in patterns] for text in map(normalise_name, texts)], bool)
     found = found.reshape(len(texts), len(themes))
     owners = np.array([i for i, theme in enumerate(themes) for _ in theme.examples])
     likeness = vectors @ meanings([example for theme in themes for example in theme.examples]).T
@@ -114,7 +115,7 @@ def recurring_words(texts: Sequence[str], vectors: Vectors, fewest: int) -> dict
     """Words that could name a topic, with their rows: those whose sentences are many and alike come first."""
     rows: dict[str, list[int]] = {}
     for row, text in enumerate(texts):
-        for word in sorted(set(re.findall(r"[^\W\d_]{3,}", fold(text))) - _GENERAL):
+        for word in sorted(set(re.findall(r"[^\W\d_]{3,}", normalise_name(text))) - _GENERAL):
             rows.setdefault(word, []).append(row)
     weights = {}
     for word, own in rows.items():

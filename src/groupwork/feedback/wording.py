@@ -6,7 +6,7 @@ import unicodedata
 from functools import cache, lru_cache
 
 from groupwork.data.extras import require
-from groupwork.data.words import fold
+from groupwork.data.words import normalise_name
 from groupwork.learning.pretrained import model_folder
 from groupwork.learning.text import MINILM
 
@@ -35,7 +35,7 @@ def spelled_out(text: str) -> str:
 
 def plain(text: str) -> str:
     """The text as patterns of words expect it: folded, with straight apostrophes."""
-    return fold(text).replace("\u2019", "'")
+    return normalise_name(text).replace("\u2019", "'")
 
 
 def unstretched(text: str) -> str:

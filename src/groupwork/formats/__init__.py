@@ -1,1 +1,1 @@
-"""One module per file format, over one table reader."""
+"""What several analyses read or write: tables, ELAN files, studies, and safe output."""

@@ -14,7 +14,7 @@ import polars as pl
 import polars.selectors as cs
 
 from groupwork.data.errors import InputError
-from groupwork.formats.workbook import workbook_bytes
+from groupwork.formats.tables.workbook_writer import workbook_bytes
 
 _FORMULA = r"^('*[=+\-@])"
 _WAITING = ContextVar[dict[Path, Path] | None]("partial files, and their final names", default=None)

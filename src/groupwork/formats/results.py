@@ -7,7 +7,7 @@ import polars as pl
 
 from groupwork.data.errors import InputError
 from groupwork.formats.output import write_table
-from groupwork.formats.table import read_sheets
+from groupwork.formats.tables.reader import read_sheets
 
 
 def write_result(table: pl.DataFrame, path: Path, own: str = "p_.*") -> Path:

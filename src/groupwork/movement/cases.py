@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from groupwork.data.errors import InputError
-from groupwork.data.words import count, listing, natural
-from groupwork.formats.motion_samples import COLUMNS, KEYS, recordings
+from groupwork.data.words import count, listing, natural_key
 from groupwork.learning.cases import Cases
 from groupwork.movement import SEGMENT_S
 from groupwork.movement.labels import chosen_labels
+from groupwork.movement.readers.samples import COLUMNS, KEYS, recordings
 from groupwork.movement.windows import WINDOW_S, segment_windows
 
 
@@ -18,7 +18,7 @@ def movement_cases(
     samples: pl.DataFrame, labels: str | Iterable[str] | None = None, segment_s: float = SEGMENT_S
 ) -> Cases:
     """A case for each segment of each recording. `labels` is a set's name, or the labels to keep."""
-    kept = chosen_labels(sorted(samples["label"].unique(), key=natural), labels)
+    kept = chosen_labels(sorted(samples["label"].unique(), key=natural_key), labels)
     windows, rows, unused = [], [], []
     for key, signal in recordings(samples.filter(pl.col("label").is_in(kept))):
         spans, found = segment_windows(signal, segment_s)

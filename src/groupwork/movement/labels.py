@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from groupwork.data.errors import InputError, choose
-from groupwork.data.words import fold, listing
+from groupwork.data.words import listing, normalise_name
 
 LAYER = "movement"
 OTHER = "Other"
@@ -19,7 +19,7 @@ LABEL_SETS = {"communicative": COMMUNICATIVE, "casual": CASUAL, "all": MOVEMENTS
 
 
 def _key(label: str) -> str:
-    words = fold(label).replace("_", " ").replace("-", " ").split()
+    words = normalise_name(label).replace("_", " ").replace("-", " ").split()
     return " ".join(word for word in words if word not in ("a", "an", "the"))
 
 
@@ -45,8 +45,8 @@ def chosen_labels(found: Sequence[str], wanted: str | Iterable[str] | None) -> l
     """Those of the data's labels that are in a named set, or in a list of labels."""
     if wanted is None:
         return list(found)
-    if isinstance(wanted, str) and fold(wanted) in LABEL_SETS:
-        members = LABEL_SETS[fold(wanted)]
+    if isinstance(wanted, str) and normalise_name(wanted) in LABEL_SETS:
+        members = LABEL_SETS[normalise_name(wanted)]
         labels = [label for label in found if paper_name(label) in members]
         if missing := [name for name in members if name not in map(paper_name, labels)]:
             raise InputError(

@@ -8,12 +8,12 @@ import polars as pl
 
 from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal
-from groupwork.formats.motion_samples import recordings
 from groupwork.learning.cases import Cases
 from groupwork.learning.folds import inner_folds
 from groupwork.learning.parallel import progress
 from groupwork.movement import CONFIDENCE, SEGMENT_S
 from groupwork.movement.events import find_movements
+from groupwork.movement.readers.samples import recordings
 from groupwork.movement.recogniser import Recogniser
 from groupwork.movement.windows import STEP_S, WINDOW_S
 

@@ -1,1 +1,1 @@
-"""Charts and HTML."""
+"""The page frame and chart style that every report shares."""

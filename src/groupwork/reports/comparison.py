@@ -19,7 +19,12 @@ _HATCHES = ("", "///", "...", "xxx", "\\\\\\", "++")
 
 def comparison_page(comparison: ComparedMethods) -> str:
     charts = comparison_charts(comparison)
-    return render("comparison.html", comparison=comparison, sections=_sections(comparison), charts=charts)
+    return render(
+        "reports/templates/comparison.html",
+        comparison=comparison,
+        sections=_sections(comparison),
+        charts=charts,
+    )
 
 
 def comparison_charts(comparison: ComparedMethods) -> dict[str, Chart]:

@@ -16,7 +16,10 @@ from groupwork.formats.output import write_file
 
 
 def render(template: str, **values: Any) -> str:
-    """A template of reports/templates, filled in. A whole page extends base.html."""
+    """Fill in a template, named by its path in the package, such as "talk/templates/talk.html".
+
+    A whole page extends "reports/templates/base.html".
+    """
     return _environment().get_template(template).render(values)
 
 
@@ -36,7 +39,7 @@ def save_page(path: str | PathLike[str], html: str) -> Path:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("groupwork.reports"),
+        loader=PackageLoader("groupwork", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -48,4 +51,4 @@ def _environment() -> Environment:
 
 
 def _static(name: str) -> Markup:
-    return Markup(files("groupwork.reports").joinpath("static", name).read_text(encoding="utf-8"))
+    return Markup(files("groupwork").joinpath(name).read_text(encoding="utf-8"))

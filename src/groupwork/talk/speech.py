@@ -8,11 +8,11 @@ import polars as pl
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.transcript import RECORDINGS, UNCLEAR, UTTERANCES, Transcript, in_order
 from groupwork.data.words import count
-from groupwork.formats.audio import check_audio, read_audio
-from groupwork.formats.tracks import find_tracks, mixed_recording, other_recordings, recording_folder
-from groupwork.formats.transcript import Names
-from groupwork.talk.voices import Voice, find_voices
-from groupwork.talk.whisper import Whisper
+from groupwork.recording.audio import check_audio, read_audio
+from groupwork.recording.tracks import find_tracks, mixed_recording, other_recordings, recording_folder
+from groupwork.recording.voices import Voice, find_voices
+from groupwork.recording.whisper import Whisper
+from groupwork.talk.readers.transcript import Names
 
 
 def check_tracks(folders: list[Path]) -> None:

@@ -11,7 +11,7 @@ from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
 from groupwork.data.study import TASK
 from groupwork.data.transcript import UNKNOWN_SPEAKER, WORD_S, WORDS, Transcript, in_order
-from groupwork.data.words import fold, natural
+from groupwork.data.words import natural_key, normalise_name
 from groupwork.talk.participation import SILENCE_S, Participation, Speaker
 
 REPLY_S = 5.0
@@ -49,7 +49,8 @@ def _of_task(
 ) -> Participation:
     who, start, end = said["student"].to_list(), said["start_s"].to_numpy(), said["end_s"].to_numpy()
     names = sorted(
-        {fold(name): name for name in [*present, *who] if name != UNKNOWN_SPEAKER}.values(), key=natural
+        {normalise_name(name): name for name in [*present, *who] if name != UNKNOWN_SPEAKER}.values(),
+        key=natural_key,
     )
     if len(names) > MAX_SPEAKERS:
         raise InputError(

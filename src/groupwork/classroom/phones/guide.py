@@ -12,10 +12,10 @@ from groupwork.classroom.lessons import Lesson
 from groupwork.classroom.phones.models import keep_model
 from groupwork.classroom.phones.store import stored_signal
 from groupwork.data.errors import InputError, choose
-from groupwork.formats.motion_samples import as_samples
 from groupwork.learning.model_file import model_bytes
 from groupwork.movement import SEGMENT_S
 from groupwork.movement.labels import MOVEMENTS, OTHER, STATIONARY
+from groupwork.movement.readers.samples import as_samples
 from groupwork.movement.windows import WINDOW_S
 
 LABELS = (*MOVEMENTS, OTHER)

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal
-from groupwork.formats.acceleration import AXES
-from groupwork.formats.sensor_logger import GRAVITY, LINEAR, TOTAL, add_gravity
+from groupwork.movement.readers.acceleration import AXES
+from groupwork.movement.readers.sensor_logger import GRAVITY, LINEAR, TOTAL, add_gravity
 
 SAME_CLOCK_S = 3
 

@@ -9,7 +9,7 @@ from groupwork.classroom.database import Database
 from groupwork.classroom.lessons import Lesson
 from groupwork.data.arrays import Floats
 from groupwork.data.signal import ACCELERATION, Signal
-from groupwork.formats.acceleration import AXES
+from groupwork.movement.readers.acceleration import AXES
 
 KIND = "phone"
 MOST_ACCELERATION = 327.0

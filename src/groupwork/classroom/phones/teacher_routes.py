@@ -16,9 +16,9 @@ from groupwork.classroom.phones.hub import hub_of
 from groupwork.classroom.room import Room, TheLesson, TheRoom
 from groupwork.classroom.routes.access import full_link
 from groupwork.data.errors import InputError
-from groupwork.formats.motion_samples import FILE, as_samples
 from groupwork.formats.output import file_name, table_bytes
 from groupwork.movement.labels import CASUAL, COMMUNICATIVE, OTHER
+from groupwork.movement.readers.samples import FILE, as_samples
 from groupwork.movement.recogniser import recalls
 
 router = APIRouter(prefix="/activities/{activity_id}/phones")

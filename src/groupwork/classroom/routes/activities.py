@@ -6,14 +6,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, UploadFile
 from starlette.responses import Response
 
-from groupwork.api.studies import read_study
 from groupwork.classroom import lessons, paper
 from groupwork.classroom.pages import download, go_to, page
 from groupwork.classroom.room import TheLesson, TheRoom
 from groupwork.classroom.taps import late_taps
 from groupwork.classroom.uploads import saved
 from groupwork.formats.output import file_name
-from groupwork.formats.workbook import workbook_bytes
+from groupwork.formats.study.source import read_study
+from groupwork.formats.tables.workbook_writer import workbook_bytes
 
 router = APIRouter(prefix="/activities/{activity_id}")
 Minutes = Annotated[int, Query(ge=1, le=120)]

@@ -12,7 +12,7 @@ from groupwork.classroom.room import TheRoom
 from groupwork.classroom.rubrics import all_rubrics
 from groupwork.classroom.simulation import start_simulated_lesson
 from groupwork.data.errors import InputError
-from groupwork.data.words import natural
+from groupwork.data.words import natural_key
 
 router = APIRouter()
 Text = Annotated[str, Form()]
@@ -35,7 +35,7 @@ def home(request: Request, room: TheRoom) -> Response:
     )
     latest = {c["id"]: lessons.load_lesson(room.db, c["latest"]) for c in classes if c["latest"]}
     return page(
-        request, "home.html", classes=sorted(classes, key=lambda c: natural(c["name"])), latest=latest
+        request, "home.html", classes=sorted(classes, key=lambda c: natural_key(c["name"])), latest=latest
     )
 
 
@@ -74,7 +74,7 @@ def show_class(request: Request, room: TheRoom, class_id: str) -> Response:
         activities=activities,
         last=last,
         seating=seating,
-        group_names=sorted({*seating.values(), *numbered}, key=natural),
+        group_names=sorted({*seating.values(), *numbered}, key=natural_key),
         rubrics=all_rubrics(room.db),
         hold_s=last.hold_s if last else lessons.HOLD_S,
     )

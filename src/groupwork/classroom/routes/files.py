@@ -8,7 +8,6 @@ from fastapi import APIRouter, Form, Request, UploadFile
 from starlette.responses import Response
 
 from groupwork.api.assessment import assess
-from groupwork.api.studies import read_study
 from groupwork.classroom.backup import back_up, restore
 from groupwork.classroom.lessons import Lesson, class_lessons
 from groupwork.classroom.pages import download, go_to, page, report_page, zipped
@@ -18,8 +17,9 @@ from groupwork.classroom.studies import lesson_study
 from groupwork.classroom.uploads import MAX_DROP_BYTES, saved, unzipped
 from groupwork.data.errors import InputError
 from groupwork.formats.output import file_name
-from groupwork.formats.rubric_file import read_rubric
-from groupwork.formats.study_writer import Files, elan_files, table_files, workbook_files
+from groupwork.formats.study.rubric_file import read_rubric
+from groupwork.formats.study.source import read_study
+from groupwork.formats.study.writer import Files, elan_files, table_files, workbook_files
 
 router = APIRouter()
 # A year of phones' readings can take gigabytes, and a backup passes through the disk, not the memory.

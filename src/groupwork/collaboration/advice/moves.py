@@ -7,7 +7,7 @@ import numpy as np
 from groupwork.collaboration.advice.edits import Edit
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.data.timeline import Track
-from groupwork.data.words import fold
+from groupwork.data.words import normalise_name
 
 MOST_BLOCKS = 60
 
@@ -44,7 +44,9 @@ class Moves:
         codes, spellings = track.layer.codes, track.layer.spellings()
         open_codes = [(k, c) for k, c in enumerate(codes.values()) if self._sensible[:, k].any()]
         self._at_most = {k: c.at_most for k, c in open_codes if c.at_most}
-        self._needs = {k: list(codes).index(spellings[fold(c.needs)]) for k, c in open_codes if c.needs}
+        self._needs = {
+            k: list(codes).index(spellings[normalise_name(c.needs)]) for k, c in open_codes if c.needs
+        }
         # Between codes that help alike, ask for the one that anyone may take at any time.
         self.plainness = np.array([1 - 1e-6 * bool(c.at_most or c.needs) for c in codes.values()])
         follows = (np.diff(self.student) == 0) & (np.diff(self._block) == 1) & self.states

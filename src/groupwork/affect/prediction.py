@@ -1,0 +1,129 @@
+"""A detector's answers for whole recordings, as events and a timeline. For research only."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from groupwork.affect.detector import Detector
+from groupwork.affect.events import LAYER, affect_events, name_sessions
+from groupwork.affect.importing import import_files
+from groupwork.affect.methods import Data, load_model, read_sessions
+from groupwork.affect.readers.folder import is_affect_folder
+from groupwork.data.pseudonyms import numbered_identifiers
+from groupwork.data.research import RESEARCH_ONLY
+from groupwork.data.sessions import Sessions
+from groupwork.data.words import clock, count, listing
+from groupwork.formats.study.draft_table import add_drafts
+from groupwork.formats.study.source import File
+from groupwork.reports.reported import Reported
+
+_WHO = ["group", "task", "student"]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction(Reported):
+    """`events` is a study's events table in the layer `affect`, with `rested_on` and `p_LABEL` beside it.
+
+    `inputs` has a fingerprint of the readings of each group, task and student.
+    """
+
+    events: pl.DataFrame
+    model: Detector
+    notes: tuple[str, ...]
+    inputs: Mapping[tuple[str, ...], str]
+    numbered: bool = False
+
+    @property
+    def summary(self) -> str:
+        seconds = (
+            self.events.group_by("code")
+            .agg((pl.col("end_s") - pl.col("start_s")).sum())
+            .sort("end_s", "code", descending=True)
+        )
+        shares = [f"{code} for {clock(total)}" for code, total in seconds.rows()]
+        sessions = count(self.events.n_unique(["student", "task"]), "session")
+        return f"In {sessions}, the model answers {listing(shares)}."
+
+    @property
+    def basis(self) -> list[str]:
+        """What must be read with the events."""
+        scores = self.model.held_out_
+        said = ["The model was fitted on your own labels."]
+        if scores and scores["kappa"] is not None:
+            clock_kappa = scores["controls"]["elapsed time"]["kappa"] or 0
+            said.append(
+                f"Its kappa on {scores['unit_plural']} held out was {scores['kappa']:.2f}; elapsed "
+                f"time alone reached {clock_kappa:.2f}."
+            )
+        return [" ".join(said), self.model.sees, *self.notes]
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "method": self.model.method,
+            "basis": self.model.basis_,
+            "events": len(self.events),
+            "rested_on": dict(self.events["rested_on"].value_counts().sort("rested_on").rows()),
+            "caution": self.model.caution,
+            "notes": [*self.basis, RESEARCH_ONLY],
+        }
+
+    def pseudonymised(self) -> "Prediction":
+        """With numbers in place of names, and without the notes, which may hold some."""
+        named = pl.DataFrame(list(self.inputs), _WHO, orient="row")
+        numbered = numbered_identifiers(named)
+        events = self.events.with_columns(
+            pl.col(c).replace(dict(zip(named[c], numbered[c], strict=True))) for c in _WHO
+        )
+        # The order of rows could give away the order of names.
+        inputs = dict(sorted(zip(numbered.rows(), self.inputs.values(), strict=True)))
+        return replace(self, events=events.sort(*_WHO, "start_s"), notes=(), inputs=inputs, numbered=True)
+
+    def save(self, path: File) -> Path:
+        """Add the events to a table. Other students' and other recordings' drafts stay in it."""
+        inputs = {(*who, LAYER): fingerprint for who, fingerprint in self.inputs.items()}
+        return add_drafts(self.events, Path(path), inputs, pseudonymised=self.numbered)
+
+    def html(self) -> str:
+        """A page with the timeline chart."""
+        from groupwork.affect.report import prediction_page
+
+        labels = self.model.labels_.tolist()
+        return prediction_page(
+            self.summary, self.events, labels, self.model.caution, self.basis, RESEARCH_ONLY
+        )
+
+    def _repr_html_(self) -> str:
+        from groupwork.affect.report import timeline_charts
+        from groupwork.learning import notebook
+
+        charts = timeline_charts(self.events, self.model.labels_.tolist())
+        return notebook.paragraphs(repr(self), *self.basis) + "".join(chart.__html__() for chart in charts)
+
+    def __repr__(self) -> str:
+        return " ".join(filter(None, [self.summary, self.model.caution, RESEARCH_ONLY]))
+
+
+def predict(
+    data: Data,
+    model: Detector | File,
+    *,
+    group: str | None = None,
+    task: str | None = None,
+    student: str | None = None,
+) -> Prediction:
+    """An event for each 20 s that a sensor covers, from an affect folder or one device's raw recording."""
+    detector = model if isinstance(model, Detector) else load_model(model)
+    if isinstance(data, Sessions) or is_affect_folder(Path(data)):
+        sessions = read_sessions(data, labelled=False)
+    else:
+        sessions = import_files(data).sessions
+    whose = name_sessions(sessions, group, task, student)
+    events, notes = affect_events(sessions, detector, whose)
+    inputs = {
+        whose[name]: " ".join(sorted(signal.fingerprint for signal in signals.values()))
+        for name, signals in sessions.signals.items()
+    }
+    return Prediction(events, detector, (*sessions.notes, *notes), inputs)

@@ -1,0 +1,1 @@
+"""Readers of wearables, skeleton trackers and field observations."""

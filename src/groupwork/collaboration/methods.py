@@ -1,0 +1,15 @@
+"""The methods that rate collaboration."""
+
+from groupwork.collaboration.rater import Rater
+from groupwork.learning.experiment import Methods
+
+METHODS: Methods[Rater] = Methods(
+    "collaboration",
+    {
+        "ordinal": "collaboration.default:OrdinalRater",
+        "svm": "collaboration.networks.svm:SVMRater",
+        "mlp": "collaboration.networks.raters:MLPRater:networks",
+        "resnet": "collaboration.networks.raters:ResNetRater:networks",
+        "cnn": "collaboration.networks.raters:CNNRater:networks",
+    },
+)

@@ -1,0 +1,115 @@
+"""Students' comments once they are read: the table, its summary and the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from groupwork.data.words import count, listing
+from groupwork.feedback.findings import Findings, find
+from groupwork.feedback.prediction import NO_COMMENT
+from groupwork.feedback.reader import Reader
+from groupwork.feedback.themes import Theme
+from groupwork.formats.results import write_result
+from groupwork.learning.notebook import paragraphs
+from groupwork.reports.reported import Reported
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction(Reported):
+    """`table` has a row for each post. Themes and requests are worked out when first asked for."""
+
+    name: str
+    table: pl.DataFrame
+    model: Reader
+    notes: tuple[str, ...]
+    themes: Sequence[Theme]
+    caution: str | None
+    pseudonymised: bool = False
+
+    @cached_property
+    def findings(self) -> Findings:
+        return find(self.table, self.model, self.themes)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many posts have each label."""
+        return {str(label): int((self.table["predicted"] == label).sum()) for label in self.model.labels_}
+
+    @property
+    def summary(self) -> str:
+        read, blank = sum(self.counts.values()), int((self.table["status"] == NO_COMMENT).sum())
+        labels = listing((f"{n:,} {label}" for label, n in reversed(self.counts.items())), 20)
+        said = [
+            f"Of {count(read, 'comment')}, the model reads {labels}." if read else "No comment got a label."
+        ]
+        if unread := len(self.table) - read - blank:
+            said.append(f"{count(unread, 'more answer' if read else 'answer')} could not be read.")
+        if blank:
+            said.append(
+                f"{count(blank, 'answer was', 'answers were')} blank or said only \u201cnone\u201d "
+                "or the like."
+            )
+        return " ".join(said)
+
+    def pseudonymise(self) -> "Prediction":
+        """A version whose files hold no comment, picture, id or course name."""
+        return replace(self, pseudonymised=True)
+
+    @property
+    def shown(self) -> pl.DataFrame:
+        """The table as it is written."""
+        if not self.pseudonymised:
+            return self.table
+        numbered = (
+            pl.col(name).replace(
+                {
+                    old: f"{name.title()} {i}"
+                    for i, old in enumerate(self.table[name].drop_nulls().unique(maintain_order=True), 1)
+                }
+            )
+            for name in ("course", "question")
+        )
+        return self.table.drop("id", "text", "image").with_columns(numbered)
+
+    def record(self) -> dict[str, Any]:
+        """The counts as JSON values."""
+        return {
+            "method": self.model.method,
+            "posts": len(self.table),
+            "predicted": self.counts,
+            "status": dict(sorted(self.table["status"].value_counts().rows())),
+            "read_first": self.table["read_first"].count(),
+            "caution": self.caution,
+            "notes": [] if self.pseudonymised else list(self.notes),
+        }
+
+    def html(self) -> str:
+        """The report, as one page that needs no other file."""
+        from groupwork.feedback.report import feedback_page
+
+        private = self.pseudonymised
+        return feedback_page(
+            None if private else self.name,
+            self.shown,
+            self.findings,
+            list(self.counts),
+            self.summary,
+            self.caution,
+            () if private else self.notes,
+        )
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write the table, as .csv, .tsv, .xlsx or .parquet."""
+        own = "|".join(["p_.+", *(name for name in self.table.columns if not name.startswith("p_"))])
+        return write_result(self.shown, Path(path), own)
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def _repr_html_(self) -> str:
+        return paragraphs(self.summary, self.caution) + self.shown._repr_html_()

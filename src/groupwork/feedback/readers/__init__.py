@@ -1,0 +1,1 @@
+"""Readers of survey exports and the pictures that they name."""

@@ -1,0 +1,1 @@
+"""ELAN's files, and how their tiers become a study's events."""

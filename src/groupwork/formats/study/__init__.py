@@ -1,0 +1,1 @@
+"""Reading and writing a study and its rubric, in every format that holds coded observations."""

@@ -1,0 +1,113 @@
+"""One table of events that many runs of `predict` add to, and in which none loses another's rows."""
+
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from pathlib import Path
+
+import polars as pl
+
+from groupwork.data.errors import InputError
+from groupwork.data.study import TABLES
+from groupwork.data.words import listing, normalise_name
+from groupwork.formats.output import write_table
+from groupwork.formats.tables.reader import read_table
+from groupwork.formats.tables.values import parse_numbers, parse_times
+
+STAMP = "draft"
+"""A column that tells which input a row came from, and whether that input's rows are as they were written."""
+WHOSE = ("group", "task", "student", "layer")
+_COLUMNS = (*WHOSE, "code", "start_s", "end_s", "source")
+Inputs = Mapping[tuple[str, ...], str]
+
+
+def add_drafts(
+    events: pl.DataFrame, path: Path, inputs: Inputs, by: Sequence[str] = WHOSE, pseudonymised: bool = False
+) -> Path:
+    """Add events to the table at `path`. Only uncorrected drafts of the same input and `by` are replaced.
+
+    `inputs` has a fingerprint of what was read for each value of `by`, also where that gave no events.
+    """
+    if normalise_name(path.stem) in TABLES and normalise_name(path.stem) != "events":
+        raise InputError(
+            f"A study keeps its {normalise_name(path.stem)} in {path.name}. Choose another name for drafts."
+        )
+    held, found = read_drafts(path), events.partition_by(by, as_dict=True)
+    earlier = _by_name(held, by)
+    added, replaced = [events.clear().with_columns(pl.lit("").alias(STAMP))], []
+    for key, fingerprint in inputs.items():
+        new, origin = found.get(key, events.clear()), _short(fingerprint)
+        added.append(new.with_columns(pl.lit(f"{origin}-{_checksum(new)}").alias(STAMP)))
+        # Numbered names match none in the table, so the input alone finds its earlier drafts.
+        own = [held.filter(pl.col(STAMP).str.starts_with(origin))] if pseudonymised else []
+        own = own or earlier.get(tuple(map(normalise_name, key)), [])
+        whose = listing(
+            f'{column} "{name}"' for column, name in zip(by, key, strict=True) if column != "layer"
+        )
+        for rows in (run for part in own for run in part.partition_by(STAMP, *by)):
+            if rows[STAMP][0].startswith(origin):
+                if rows[STAMP][0] != f"{origin}-{_checksum(rows)}":
+                    raise InputError(
+                        f"{path} has drafts for {whose} that someone has corrected, and they would be lost. "
+                        "Choose another name."
+                    )
+                replaced += rows["_row"].to_list()
+            elif len(new) and _overlap(rows, new):
+                raise InputError(
+                    f"{path} already has drafts for {whose} at these times, from another input. Say whose "
+                    "these are with --group, --task and --student, or choose another name."
+                )
+    kept = held.filter(~pl.col("_row").is_in(replaced)).drop("_row")
+    if pseudonymised and len(kept):
+        raise InputError(
+            f"{path} holds other drafts, and numbers given in two runs would not match. Choose another name; "
+            "or add all of them under their names, and then run `groupwork export --pseudonymise`."
+        )
+    table = pl.concat([kept, *added] if len(kept) else added, how="diagonal_relaxed")
+    return write_table(table.select(pl.exclude(STAMP), STAMP), path)
+
+
+def read_drafts(path: Path) -> pl.DataFrame:
+    """What the table holds so far. A file with anything but models' drafts is refused."""
+    if not path.is_file() or not path.stat().st_size:
+        return pl.DataFrame(schema={"_row": pl.Int64, **dict.fromkeys((*_COLUMNS, STAMP), pl.String)})
+    try:
+        held = read_table(path, dict.fromkeys((*_COLUMNS, STAMP), ()), _COLUMNS, others=True)
+        numbers = [c for c in held.columns if c == "confidence" or c.startswith("p_")]
+        held = parse_numbers(parse_times(held, ["start_s", "end_s"], path.name), numbers, path.name)
+        drafts = held["source"].cast(pl.String).is_in(["model", "simulated"]).fill_null(False).all()
+    except InputError:
+        drafts = False
+    if not drafts:
+        raise InputError(
+            f"{path} holds more than a model's drafts, and would be lost. Choose another name: "
+            "a study may have several tables of events."
+        )
+    stamp = pl.col(STAMP) if STAMP in held else pl.lit(None)
+    return held.with_columns(pl.col(WHOSE).cast(pl.String), stamp.cast(pl.String).fill_null("").alias(STAMP))
+
+
+def _by_name(held: pl.DataFrame, by: Sequence[str]) -> dict[tuple[str, ...], list[pl.DataFrame]]:
+    parts: dict[tuple[str, ...], list[pl.DataFrame]] = {}
+    for key, rows in held.partition_by(by, as_dict=True).items():
+        parts.setdefault(tuple(normalise_name(str(name)) for name in key), []).append(rows)
+    return parts
+
+
+def _short(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:8]
+
+
+def _checksum(rows: pl.DataFrame) -> str:
+    said = rows.select("student", "code", pl.col("start_s", "end_s").round(3)).rows()
+    return _short(
+        repr(
+            sorted(
+                f"{normalise_name(str(who))} {normalise_name(str(code))} {a} {b}" for who, code, a, b in said
+            )
+        )
+    )
+
+
+def _overlap(a: pl.DataFrame, b: pl.DataFrame) -> bool:
+    spans = [rows.select(pl.min("start_s"), pl.max("end_s")).fill_null(0).row(0) for rows in (a, b)]
+    return bool(max(start for start, _ in spans) < min(end for _, end in spans))

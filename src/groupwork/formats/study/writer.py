@@ -1,0 +1,206 @@
+"""A study as files: tables, a workbook, ELAN files or an ELAN template."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from groupwork.data.arrays import Floats
+from groupwork.data.rubric import Naming, Rubric
+from groupwork.data.study import RATINGS, TASK, TASKS, Study
+from groupwork.data.words import natural_key
+from groupwork.formats.elan.eaf_writer import eaf_bytes, milliseconds
+from groupwork.formats.elan.tier_roles import DETAILS
+from groupwork.formats.elan.tier_tables import PROPERTY
+from groupwork.formats.elan.tiers import Document, Tier
+from groupwork.formats.output import file_name, table_bytes
+from groupwork.formats.study.reader import RUBRIC_FILE
+from groupwork.formats.study.rubric_file import rubric_text
+from groupwork.formats.tables.workbook_writer import workbook_bytes
+
+Files = dict[str, bytes | str]
+Row = dict[str, Any]
+Value = TypeVar("Value")
+_CODING = ["group", "coder", "modality", "source"]
+
+
+def table_files(study: Study) -> Files:
+    tables = {f"{name}.csv": table_bytes(table, ".csv") for name, table in study.tables().items()}
+    return {**tables, RUBRIC_FILE: rubric_text(study.rubric)}
+
+
+def workbook_files(study: Study) -> Files:
+    return {"study.xlsx": workbook_bytes(study.tables()), RUBRIC_FILE: rubric_text(study.rubric)}
+
+
+def elan_files(study: Study) -> Files:
+    """An ELAN file for each coder's coding of each recording, and tables for what ELAN has no place for."""
+    files: Files = {RUBRIC_FILE: rubric_text(study.rubric.model_copy(update={"elan": Naming()}))}
+    files |= {f"{document.name}.eaf": eaf_bytes(document) for document in elan_documents(study)}
+    tables = study.tables()
+    own = [c for c in study.ratings.columns if c not in RATINGS and c not in study.rubric.dimensions]
+    tasks = study.tasks.drop(c for c in TASKS if c not in (*TASK, "started_at"))
+    if own:  # The ratings themselves stand only in the ELAN files, where they may be changed.
+        whose = [c for c in (*TASK, "coder", "modality") if c in tables["ratings"]]
+        files["ratings.csv"] = table_bytes(study.ratings.select(*whose, *own, quality=None), ".csv")
+    if any(column.null_count() < len(column) for column in tasks.drop(TASK)):
+        files["tasks.csv"] = table_bytes(tasks, ".csv")
+    if "members" in tables:
+        files["members.csv"] = table_bytes(tables["members"], ".csv")
+    return files
+
+
+def template_bytes(rubric: Rubric, students: int = 5) -> bytes:
+    """An ELAN template with a tier for the tasks, for each rating, and for each layer and student."""
+    names = [
+        (rubric.elan.task_tier, "task"),
+        *((name, name) for name, scale in rubric.scales.items() if scale),
+    ]
+    for student in range(1, students + 1):
+        for name, layer in rubric.layers.items():
+            # A layer without weights may describe two things that a student does at once.
+            ranks = ["", "@secondary"] if layer.kind == "state" and not layer.weights else [""]
+            names += [(f"{name}@S{student}{rank}", name) for rank in ranks]
+    tiers = [Tier(name, np.empty(0), np.empty(0), [], type=kind) for name, kind in names]
+    return eaf_bytes(Document("", "", tiers, vocabularies=_vocabularies(rubric)))
+
+
+def elan_documents(study: Study) -> Iterator[Document]:
+    placed = recordings(study)
+    places = pl.DataFrame(
+        [(*task, row["recording"], row["at"]) for task, row in placed.items()],
+        [*TASK, "_recording", "_at"],
+        orient="row",
+    )
+    key, times = ["_recording", *_CODING], pl.col("start_s", "end_s")
+    events = study.events.join(places, on=TASK, maintain_order="left").with_columns(times + pl.col("_at"))
+    coded = events.sort("student", "layer", "rank", times, maintain_order=True).partition_by(
+        key, as_dict=True
+    )
+    rated = study.ratings.join(places, on=TASK, maintain_order="left").rows_by_key(key, named=True)
+
+    taken = set[str]()
+    for part in sorted(dict.fromkeys([*coded, *rated]), key=lambda part: natural_key(str(part))):
+        (recording, *coding), rows, ratings = part, coded.get(part), rated.get(part, [])
+        fields = {column: value for column, value in zip(_CODING, coding, strict=True) if value}
+        name = free_name([fields["group"], recording, fields.get("coder"), fields.get("modality")], taken)
+        names = {*(() if rows is None else rows["task"].to_list()), *(row["task"] for row in ratings)}
+        tasks = {task: placed[fields["group"], task] for task in names}
+        media = next(iter(tasks.values()))["media"]
+        tiers = _task_tiers(study.rubric, tasks, ratings, fields.get("coder"))
+        yield Document(
+            f"{name}.eaf",
+            name,
+            tiers + ([] if rows is None else list(_code_tiers(rows, fields.get("coder")))),
+            media=media,
+            origin_s=next(iter(tasks.values()))["origin_s"],
+            properties={PROPERTY: json.dumps({"file": name, **fields})},
+            vocabularies=_vocabularies(study.rubric),
+        )
+
+
+def free_name(words: Iterable[str | None], taken: set[str]) -> str:
+    """A file's name without its suffix, unlike those `taken` in any letter case. It joins them."""
+    name = "_".join(file_name(word) for word in words if word)
+    if name.casefold() in taken:
+        name += f"~{len(taken)}"
+    taken.add(name.casefold())
+    return name
+
+
+def lanes(spans: Iterable[tuple[float, float, Value]]) -> list[list[tuple[float, float, Value]]]:
+    """ELAN allows no overlap within a tier, so overlapping spans go to further lanes."""
+    spans = sorted(spans, key=lambda span: span[:2])
+    start, end = (np.array([span[side] for span in spans]) for side in (0, 1))
+    return [[spans[i] for i in lane] for lane in _lanes(start, end)]
+
+
+def _lanes(start_s: Floats, end_s: Floats) -> list[list[int]]:
+    """The positions in each lane, of spans that are in order."""
+    start, end = (side.tolist() for side in milliseconds(start_s, end_s))
+    found: list[list[int]] = []
+    for i, opens in enumerate(start):
+        for lane in found:
+            if end[lane[-1]] <= opens:
+                lane.append(i)
+                break
+        else:
+            found.append([i])
+    return found
+
+
+def _vocabularies(rubric: Rubric) -> dict[str, dict[str, str]]:
+    scales = {
+        name: {r: rubric.quality_definitions.get(r, "") for r in scale}
+        for name, scale in rubric.scales.items()
+        if scale
+    }
+    return scales | {
+        name: {code: about.definition or "" for code, about in layer.codes.items()}
+        for name, layer in rubric.layers.items()
+    }
+
+
+def recordings(study: Study) -> dict[tuple[str, str], Row]:
+    """Where each task lies in its file. Tasks that follow one another in one recording share a file."""
+    known = pl.concat([study.events.select(*TASK, "end_s"), study.ratings.select(TASK)], how="diagonal")
+    tasks = (
+        known.group_by(TASK).agg(pl.col("end_s").max()).join(study.tasks.select(*TASKS), on=TASK, how="left")
+    )
+    tasks = tasks.with_columns(length=pl.max_horizontal("end_s", "duration_s", 0.001)).sort(
+        "offset_s", "task"
+    )
+    placed = {}
+    for (group,), part in tasks.partition_by("group", as_dict=True).items():
+        rows = part.to_dicts()
+        shared = len(rows) > 1 and part["media"].n_unique() == 1 and not part["offset_s"].null_count()
+        shared = shared and rows[0]["offset_s"] >= 0
+        shared = shared and all(
+            a["offset_s"] + a["length"] <= b["offset_s"] + 1e-6 for a, b in pairwise(rows)
+        )
+        for row in rows:
+            offset = max(row["offset_s"] or 0.0, 0.0)
+            origin = offset if row["media"] and not shared else 0.0
+            placed[group, row["task"]] = row | {
+                "recording": "" if shared else row["task"],
+                "origin_s": origin,
+                "at": offset - origin,
+            }
+    return placed
+
+
+def span_tier(name: str, spans: list[tuple[float, float, str]], **about: str | None) -> Tier:
+    start, end, values = zip(*sorted(spans), strict=True)
+    return Tier(name, np.array(start), np.array(end), list(values), **about)
+
+
+def _task_tiers(rubric: Rubric, tasks: dict[str, Row], ratings: list[Row], coder: str | None) -> list[Tier]:
+    span = {name: (task["at"], task["at"] + task["length"]) for name, task in tasks.items()}
+    tiers = [span_tier("task", [(*span[name], name) for name in tasks], type="task")]
+    for dimension in rubric.scales:
+        if given := [(*span[row["task"]], row[dimension]) for row in ratings if row.get(dimension)]:
+            tiers.append(span_tier(dimension, given, type=dimension, annotator=coder))
+    return tiers
+
+
+def _code_tiers(events: pl.DataFrame, coder: str | None) -> Iterator[Tier]:
+    """`events` are in order of student, layer, rank and time in the recording."""
+    start, end, codes = events["start_s"].to_numpy(), events["end_s"].to_numpy(), events["code"].to_list()
+    details = {name: events[name].to_list() for name in DETAILS if events[name].count()}
+    keys, runs, at = (events[c].to_list() for c in ("student", "layer", "rank")), [], 0
+    for key, same in groupby(zip(*keys, strict=True)):
+        runs.append((key, slice(at, at := at + len(list(same)))))
+    for (student, layer, rank), run in sorted(runs, key=lambda run: natural_key(run[0][0])):
+        for number, lane in enumerate(_lanes(start[run], end[run]), 1):
+            name = "@".join(filter(None, [layer, student, rank, f"#{number}" * (number > 1)]))
+            rows = [run.start + i for i in lane]
+            yield Tier(name, start[rows], end[rows], [codes[i] for i in rows], student, coder, layer)
+            for detail, values in details.items():
+                if given := [i for i in rows if values[i] is not None]:
+                    texts = [str(values[i]) for i in given]
+                    yield Tier(
+                        f"{detail} of {name}", start[given], end[given], texts, student, coder, detail, name
+                    )

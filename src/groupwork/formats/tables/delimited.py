@@ -1,0 +1,61 @@
+"""Splitting the text of a CSV or TSV file into cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import dropwhile, islice, zip_longest
+
+import polars as pl
+
+from groupwork.data.errors import InputError
+from groupwork.formats.tables.limits import MAX_ROWS, MAX_TABLE_CELLS, check_shape
+
+
+def split_cells(text: str, name: str) -> tuple[pl.DataFrame, pl.Series]:
+    """The cells, and how many each row has."""
+    csv.field_size_limit(2**31 - 1)
+    if stated := re.match(r'"?sep=(.)"?.*', text):
+        text = text[stated.end() :]
+    separator = stated[1] if stated else max("\t;,|", key=lambda mark: _regularity(text[:100_000], mark))
+    # Counted first, since a row that has been split takes many times the memory of its text.
+    lines, marks = text.count("\n"), text.count(separator)
+    if lines > MAX_ROWS or lines + marks > MAX_TABLE_CELLS:
+        check_shape(name, lines + 1, -(-marks // (lines + 1)) + 1)
+    if '"' not in text:
+        split = pl.Series([text]).str.split("\n").explode().str.split(separator)
+        widths = split.list.len()
+        width = int(widths.to_numpy().max())
+        check_shape(name, len(split), width, len(text))
+        return split.list.to_struct([str(i) for i in range(width)]).struct.unnest(), widths
+    rows = _quoted(text, separator, name)
+    check_shape(name, len(rows), max(map(len, rows)), len(text))
+    columns = [pl.Series(str(i), c, pl.String) for i, c in enumerate(zip_longest(*rows))]
+    return pl.DataFrame(columns), pl.Series(list(map(len, rows)))
+
+
+def _quoted(text: str, separator: str, name: str) -> list[list[str]]:
+    def read(strict: bool) -> list[list[str]]:
+        lines = io.StringIO(text + "\n\0")
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict))
+
+    with suppress(csv.Error):
+        return read(strict=True)[:-1]
+    # Text may follow a closing quote. But a stray quote swallows rows, up to the next one or the file's end.
+    rows = read(strict=False)
+    for number, row in enumerate(rows, 1):
+        if any("\n" in cell and (separator in cell or "\0" in cell) for cell in row):
+            raise InputError(
+                f'{name}, row {number}: a quotation mark (") is never closed. Close or remove it.'
+            )
+    return rows[:-1]
+
+
+def _regularity(sample: str, separator: str) -> int:
+    """How many rows agree on having more than one cell; 0 if this is one column whose text has the mark."""
+    rows = islice(csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True), 500)
+    widths = [len(row) for row in rows if row]
+    table = list(dropwhile(lambda width: width == 1, widths))
+    agreeing = max(Counter(width for width in table if width > 1).values(), default=0)
+    return agreeing if len(table) == len(widths) or agreeing > max(table.count(1), 1) else 0

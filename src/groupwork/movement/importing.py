@@ -1,0 +1,121 @@
+"""Phone recordings into a folder of labelled samples."""
+
+import re
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from pathlib import Path
+
+import polars as pl
+
+from groupwork.data.errors import Faults, InputError
+from groupwork.data.signal import Signal
+from groupwork.data.words import clock, normalise_name
+from groupwork.formats.output import protect, write_table
+from groupwork.formats.tables.reader import read_table
+from groupwork.formats.tables.values import parse_times
+from groupwork.movement.readers.acceleration import AXES
+from groupwork.movement.readers.motion import Stated, read_motion
+from groupwork.movement.readers.samples import FILE, as_samples, read_samples, samples_file
+from groupwork.movement.readers.sensor_logger import SENSORS
+
+# What the apps call every recording, and the date and time that they add to a name.
+_APPS_OWN = ("raw data", *SENSORS)
+_STAMP = r"[ _-]*\d{4}-\d\d-\d\d(?:[ _T-]?\d\d[-.:]\d\d[-.:]\d\d)?"
+
+
+def recording_name(path: Path) -> str:
+    """A file's or folder's name; for one of an export's files, its folder's."""
+    if path.is_dir():
+        return path.resolve().name
+    return path.resolve().parent.name if path.stem.lower() in _APPS_OWN else path.stem
+
+
+def import_recordings(
+    paths: Sequence[Path],
+    folder: Path,
+    subject: str | None,
+    label: str | None,
+    spans: Path | None,
+    stated: Stated,
+) -> pl.DataFrame:
+    """Add recordings to the folder's samples, all or none, and give back all that it then holds."""
+    file = (samples_file(folder) if folder.is_dir() else None) or folder / FILE
+    protect([*(path for path in paths if path.is_file()), spans], file)
+    if spans and (label or len(paths) > 1):
+        raise InputError("--spans labels the parts of one recording. Give one file, and no --label.")
+    held = read_samples(file, whole=True) if file.exists() else None
+    known = {} if held is None else held.partition_by("subject", "recording", as_dict=True)
+    known = {
+        (normalise_name(str(who)), normalise_name(str(name))): rows for (who, name), rows in known.items()
+    }
+    readings = {_fingerprint(rows): rows for rows in known.values()}
+    faults, added = Faults(), []
+    for path in paths:
+        with faults.gather():
+            for rows in _labelled(path, subject, label, spans, stated):
+                who, name = rows.row(0)[:2]
+                before = known.setdefault((normalise_name(who), normalise_name(name)), rows)
+                if before is rows:
+                    if (first := readings.setdefault(_fingerprint(rows), rows)) is not rows:
+                        raise InputError(
+                            '{} has the same readings as "{}" of {}. '.format(path.name, *first.row(0)[1::-1])
+                            + "A copy would make held-out scores too high, so leave one out."
+                        )
+                    added.append(rows)
+                elif len(before) != len(rows) or not before.select(AXES).equals(rows.select(AXES)):
+                    raise InputError(
+                        f'{file} already has another recording "{name}" of {who}. Rename {path.name}.'
+                    )
+                elif normalise_name(before["label"][0] or "") != normalise_name(rows["label"][0]):
+                    raise InputError(
+                        f'{file} already has {path.name}, with the label "{before["label"][0]}".'
+                    )
+    faults.raise_any()
+    samples = pl.concat(added if held is None else [held, *added], how="diagonal_relaxed")
+    write_table(samples, file)
+    return samples
+
+
+def _fingerprint(rows: pl.DataFrame) -> bytes:
+    return sha256(rows.select(AXES).to_numpy().astype("float32").tobytes()).digest()
+
+
+def _labelled(
+    path: Path, subject: str | None, label: str | None, spans: Path | None, stated: Stated
+) -> Iterator[pl.DataFrame]:
+    name = recording_name(path)
+    # A copy is often called nodding2 or nodding (1).
+    words = re.sub(r"(?<=[^\W\d_]{3})( ?\(\d+\)| ?\d+)$", "", re.sub(_STAMP, "", name)).split("_")
+    if len(words) > 2 and words[-1].isdigit():
+        words.pop()
+    if not (subject and (label or spans)) and (len(words) < 2 or not all(words)):
+        raise InputError(
+            f"{path.name} does not say who moved, or how. Give --subject and --label, "
+            "or name it like ana_nodding or ana_nodding_2."
+        )
+    signal, subject = read_motion(path, stated), subject or words[0]
+    if spans is None:
+        yield as_samples(signal, subject, name, label or " ".join(words[1:]))
+        return
+    for start_s, end_s, code in _spans(spans, signal):
+        yield as_samples(signal.between(start_s, end_s), subject, f"{name} at {start_s:g} s", code)
+
+
+def _spans(path: Path, signal: Signal) -> list[tuple[float, float, str]]:
+    wanted = {"start_s": ("start",), "end_s": ("end", "stop"), "label": ("code", "movement")}
+    table = parse_times(read_table(path, wanted, list(wanted)), ["start_s", "end_s"], path.name)
+    table = table.with_columns(pl.col("label").cast(pl.String)).drop_nulls("label")
+    known_s = signal.restarts_s[0] if signal.restarts_s else float("inf")
+    Faults(
+        f"{path.name}, row {row}: give a start and an end within the recording, which runs from "
+        f"{clock(float(signal.t_s[0]))} to {clock(min(float(signal.t_s[-1]), known_s))}. "
+        "Count seconds from its own start."
+        for row, start_s, end_s, _ in table.rows()
+        if start_s is None or end_s is None or end_s > known_s or not len(signal.between(start_s, end_s))
+    ).raise_any()
+    ordered = table.sort("start_s")
+    for row in ordered.filter(pl.col("start_s") < pl.col("end_s").cum_max().shift())["_row"].head(1):
+        raise InputError(f"{path.name}, row {row}: this span overlaps another. Give each moment one label.")
+    if not len(table):
+        raise InputError(f"{path.name} labels nothing. Add rows of start_s, end_s and label.")
+    return table.drop("_row").rows()

@@ -1,0 +1,134 @@
+"""One `read_motion` for every phone recording: x, y and z in m/s², with z at +9.81 when face up."""
+
+import zipfile
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
+
+import polars as pl
+
+from groupwork.data.errors import InputError
+from groupwork.data.signal import Signal
+from groupwork.data.words import column_key, listing
+from groupwork.formats.archive import Archive
+from groupwork.formats.tables.reader import SUFFIXES, Sheet, parse_sheets
+from groupwork.formats.text import read_bytes
+from groupwork.movement.readers import sensor_logger
+from groupwork.movement.readers.acceleration import NO_GRAVITY, NotMotionError, Stated
+from groupwork.movement.readers.samples import describe_samples, read_samples, samples_file
+from groupwork.movement.readers.table import find_layout, phyphox_starts, read_motion_table
+
+__all__ = ["NotMotionError", "Stated", "describe_motion", "read_motion"]
+
+Members = dict[str, Callable[[], list[Sheet]]]
+"""The tables of an export, by their names in lower case with no suffix."""
+_LOGGER_FILES = (*sensor_logger.SENSORS, sensor_logger.GRAVITY, sensor_logger.METADATA)
+_MOST_TABLES = 50
+
+
+def read_motion(path: Path, stated: Stated | None = None, *, linear: bool = False) -> Signal:
+    """The acceleration in a file, zip or folder. Readings without gravity are refused unless `linear`."""
+    signal = _read(path, stated or Stated())
+    if NO_GRAVITY in signal.notes and not linear:
+        mend = {
+            "phyphox": 'In phyphox, record with "Acceleration with g".',
+            "sensor-logger": "Give the whole export, with Gravity.csv and Metadata.csv.",
+        }.get(signal.format, "Record acceleration with gravity; or, if these numbers are in g, say --unit g.")
+        raise InputError(f"{path.name}: {NO_GRAVITY} {mend}")
+    return signal
+
+
+def describe_motion(path: Path) -> Signal | dict[str, object] | None:
+    """What `inspect` shows of a phone recording or of labelled samples; None for anything else."""
+    if samples_file(path) if path.is_dir() else path.stem.lower() == "samples":
+        return describe_samples(read_samples(path))
+    try:
+        return read_motion(path, linear=True)
+    except NotMotionError:
+        return None
+
+
+def _read(path: Path, stated: Stated) -> Signal:
+    suffix, stem = path.suffix.lower(), path.stem.lower()
+    if path.is_dir() or suffix == ".zip":
+        members = _folder(path) if path.is_dir() else _archive(path)
+        if any(name in members for name in _LOGGER_FILES):
+            return sensor_logger.read_sensor_logger(_logger_tables(members), path.name, stated)
+        sheets = [sheet for name in list(members)[:_MOST_TABLES] for sheet in members[name]()]
+        return _table(sheets, path.name, stated)
+    if suffix == ".json":
+        return sensor_logger.read_sensor_logger(
+            sensor_logger.json_tables(read_bytes(path), path.name), path.name, stated
+        )
+    if suffix not in SUFFIXES and path.exists():
+        raise NotMotionError(
+            f"{path.name} is not a table, a zip or a JSON file, so it is no phone recording."
+        )
+    sheets = _sheets(path)
+    from_logger = any(
+        {"time", "seconds_elapsed"} <= set(map(column_key, row)) for row in sheets[0].top()[:20]
+    )
+    if stem in sensor_logger.SENSORS and (from_logger or not len(sheets[0].cells)):
+        tables = _logger_tables(_folder(path.parent) | {stem: lambda: sheets})
+        return sensor_logger.read_sensor_logger(tables, path.name, stated, stem)
+    if from_logger or (stem == sensor_logger.METADATA and "appVersion" in sum(sheets[0].top()[:1], ())):
+        raise InputError(
+            f"{path.name} is part of a Sensor Logger export, but is not named for an accelerometer. "
+            "Give the whole folder or zip, or TotalAcceleration.csv or Accelerometer.csv under its own name."
+        )
+    pauses = path.parent / "meta" / "time.csv"
+    unzipped = stem in ("raw data", "accelerometer") and pauses.is_file()
+    return _table(sheets + (_sheets(pauses) if unzipped else []), path.name, stated)
+
+
+def _table(sheets: list[Sheet], name: str, stated: Stated) -> Signal:
+    found = [(sheet, layout) for sheet in sheets if (layout := find_layout(sheet))]
+    # An experiment's other sensors may have tables of x, y and z too.
+    for kind in ("g-force", "acceleration", "plain", "linear"):
+        fitting = [(sheet, layout) for sheet, layout in found if layout.kind == kind]
+        if len(fitting) > 1:
+            names = listing(sheet.name for sheet, _ in fitting)
+            raise InputError(f"{name} holds more than one recording: {names}. Give one at a time.")
+        if fitting:
+            return read_motion_table(
+                *fitting[0], stated, phyphox_starts([s for s in sheets if s is not fitting[0][0]])
+            )
+    titles = listing(filter(None, sheets[0].top()[0]), 10) if sheets and sheets[0].top() else ""
+    raise NotMotionError(
+        f"{name} has no columns of time and of acceleration in x, y and z. "
+        + (f"It begins: {titles}." if titles else "It is empty.")
+    )
+
+
+def _logger_tables(members: Members) -> sensor_logger.Tables:
+    @cache
+    def table(sensor: str) -> pl.DataFrame | None:
+        return sensor_logger.sheet_table(sensor, members[sensor]()[0]) if sensor in members else None
+
+    return table
+
+
+def _sheets(path: Path) -> list[Sheet]:
+    return parse_sheets(read_bytes(path), path.name)
+
+
+def _folder(folder: Path) -> Members:
+    files = sorted([*folder.glob("*"), *folder.glob("meta/time.csv")])
+    return {file.stem.lower(): partial(_sheets, file) for file in files if file.suffix.lower() == ".csv"}
+
+
+def _archive(path: Path) -> Members:
+    def sheets(entry: zipfile.ZipInfo) -> list[Sheet]:
+        return parse_sheets(archive.read(entry), f"{path.name}, {entry.filename}")
+
+    archive = Archive(read_bytes(path), path.name)
+    members: Members = {}
+    for entry in archive.parts:
+        name = PurePosixPath(entry.filename.lower())
+        if name.suffix == ".csv" and not name.name.startswith("."):
+            if name.stem in members:
+                raise InputError(
+                    f"{path.name} holds more than one {name.name}. Give one recording at a time."
+                )
+            members[name.stem] = partial(sheets, entry)
+    return members

@@ -1,0 +1,1 @@
+"""From sound to timed words by speaker: decoding, diarisation and transcription."""

@@ -1,0 +1,71 @@
+"""Which files and folders hold talk."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from groupwork.data.words import natural_key
+from groupwork.formats.elan.eaf import read_eaf
+from groupwork.formats.tables import reader as table
+from groupwork.recording import audio
+from groupwork.recording.tracks import audio_files, recording_folder
+from groupwork.talk.readers import subtitles
+from groupwork.talk.readers.speech_tiers import speech_tiers
+from groupwork.talk.readers.transcript import is_transcript
+
+_DOCUMENTS = (".docx", ".doc", ".odt", ".pdf", ".rtf")
+
+
+def is_audio(path: Path) -> bool:
+    """Whether this is a recording, or a folder of them that has no transcript in it."""
+    if not path.is_dir():
+        return path.suffix.lower() in (*audio.SUFFIXES, *audio.VIDEO_SUFFIXES)
+    recordings = {file.stem for file in audio_files(path)}
+    if not recordings:
+        others = _files(path, (".eaf", *subtitles.SUFFIXES, *table.SUFFIXES))
+        return bool(_files(path, audio.VIDEO_SUFFIXES)) and all(file.suffix == ".txt" for file in others)
+    # Recordings beside ELAN files or tables of the same names are each of a whole group.
+    named = any(file.stem in recordings for file in _files(path, (".eaf", *table.SUFFIXES)))
+    return not (named or (path / "events.csv").exists() or _files(path, subtitles.SUFFIXES))
+
+
+def is_talk(path: Path) -> bool:
+    """Whether a file is a transcript, or an ELAN file with speech and no codes."""
+    if path.suffix.lower() != ".eaf":
+        return is_transcript(path)
+    document = read_eaf(path)
+    speech = speech_tiers(document)
+    others = [tier for tier in document.tiers if tier not in speech and not tier.parent and tier.values]
+    return bool(speech) and not others and not any(tier.parent for tier in speech)
+
+
+def talk_in(path: Path) -> tuple[list[Path], list[Path]]:
+    """The transcripts and folders of tracks in a folder, and what may hold talk but was passed over there.
+
+    A study, a folder of tracks or a file stands for itself.
+    """
+    if not path.is_dir() or is_audio(path):
+        return [path], []
+    timed, others = _files(path, subtitles.SUFFIXES), _files(path, (".eaf", *table.SUFFIXES))
+    # Zoom saves a meeting's live captions beside its transcript.
+    names = {file.name for file in timed}
+    timed = [f for f in timed if ".cc." not in f.name or f.name.replace(".cc.", ".transcript.") not in names]
+    if not timed and others and not all(map(is_talk, others)):
+        return [path], []
+    found = [*timed, *filter(is_talk, others)]
+    passed = [*(file for file in others if file not in found), *_files(path, _DOCUMENTS)]
+    # Beside a transcript, a folder may hold the same meeting's tracks, or drafts made from it.
+    descend = not found and not any(path.rglob("*.eaf"))
+    for folder in (p for p in _files(path, None) if p.is_dir() and not p.is_symlink()):
+        if descend:
+            inner, over = talk_in(folder)
+            unread = inner == [folder] and not is_audio(folder)
+            found, passed = (found, [*passed, folder]) if unread else ([*found, *inner], [*passed, *over])
+        elif found and recording_folder(folder) != path.resolve():
+            passed.append(folder)
+    return (found, passed) if found else ([path], [])
+
+
+def _files(folder: Path, suffixes: Sequence[str] | None) -> list[Path]:
+    shown = (path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__MACOSX")))
+    found = [path for path in shown if suffixes is None or path.suffix.lower() in suffixes]
+    return sorted(found, key=lambda path: natural_key(path.name))
