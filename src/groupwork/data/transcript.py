@@ -18,6 +18,16 @@ UTTERANCES = {
     "text": pl.String,
 }
 RECORDINGS = {**dict.fromkeys([*TASK, "student"], pl.String), "whole": pl.Boolean, "media": pl.String}
+# A row for each task that was transcribed from sound.
+AUDIO = {
+    **dict.fromkeys(TASK, pl.String),
+    "path": pl.String,  # The file to play, on the utterances' clock.
+    "duration_s": pl.Float64,
+    "language": pl.String,  # As heard or given, such as "en". Null where no words were transcribed.
+    "voices_distinct": pl.Boolean,  # If not, describe the group and no student.
+    "named": pl.Boolean,  # False if any speaker has a placeholder, such as "Speaker 1".
+    "problem": pl.String,  # Null, or a sentence on why the task has no utterances: silence, music or noise.
+}
 # Where a file has no end times, a word lasts this long: 160 words a minute. No clock ticks in this unit,
 # so estimated times can be told from measured ones even after they have been through a file.
 WORD_S = 0.373
@@ -37,7 +47,8 @@ class Transcript:
 
     `members` lists students who were there, whether or not they spoke. `ignored` has the utterances of those
     who were left out, such as the teacher. `recordings` says of each audio track whether it ran for the whole
-    of the talk, and which file to play while correcting.
+    of the talk, and which file to play while correcting. `audio` describes the sound of each task that came
+    from a recording, in the columns of `AUDIO`.
     """
 
     format: str
@@ -46,9 +57,11 @@ class Transcript:
     notes: tuple[str, ...] = ()
     ignored: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=UTTERANCES))
     recordings: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=RECORDINGS))
+    audio: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=AUDIO))
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        return {name: getattr(self, name) for name in ("utterances", "members", "ignored", "recordings")}
+        names = ("utterances", "members", "ignored", "recordings", "audio")
+        return {name: getattr(self, name) for name in names}
 
     def with_tables(self, tables: dict[str, Any]) -> "Transcript":
         return replace(self, **tables)

@@ -56,7 +56,7 @@ def read_talk(
         source = _joined(list(read.values()), notes)
     present, left_out = _as_spelt(_speakers(source), members, ignore)
     source, out = source.with_members(present), pl.col("student").is_in(left_out)
-    tables = {name: table.filter(~out) for name, table in source.tables().items()}
+    tables = {name: table.filter(~out) for name, table in source.tables().items() if "student" in table}
     tables["ignored"] = pl.concat([source.ignored, source.utterances.filter(out)])
     source = source.with_tables(tables)
     if not len(source.utterances):
@@ -167,6 +167,7 @@ def pseudonymised(transcript: Transcript) -> Transcript:
     names = Pseudonyms(Study(builtin_rubric(), events, members=transcript.members))
     tables = transcript.tables()
     tables["recordings"] = transcript.recordings.with_columns(media=pl.lit(None, pl.String))
+    tables["audio"] = transcript.audio.with_columns(path=pl.lit(None, pl.String))
     tables["ignored"] = transcript.ignored.with_columns(student=pl.lit(UNKNOWN_SPEAKER))
     tables = {name: names.table(table) for name, table in tables.items()}
     tables["members"] = tables["members"].sort(*TASK, "student")  # A class list's order gives away names.
