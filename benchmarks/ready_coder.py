@@ -10,8 +10,8 @@ from measure import SHARED
 from groupwork import read_study, save_model
 from groupwork.data.transcript import SPAN, study_transcript
 from groupwork.learning.cases import Cases
-from groupwork.talk import ready
-from groupwork.talk.features import in_context
+from groupwork.talk.coding import ready
+from groupwork.talk.coding.features import in_context
 
 CREDIT = (
     "Fitted on DeliData (Karadzhov, Stafford and Vlachos, 2023; "

@@ -19,8 +19,8 @@ from groupwork.learning.pretrained import loading
 from groupwork.recording import whisper
 from groupwork.recording.audio import read_audio
 from groupwork.recording.voices import find_voices
-from groupwork.talk.evaluation import code_scores
-from groupwork.talk.ready import ReadyCoder
+from groupwork.talk.coding.evaluation import code_scores
+from groupwork.talk.coding.ready import ReadyCoder
 from groupwork.talk.speech import transcribe
 
 STUDIES = SHARED / "data" / "studies"

@@ -7,8 +7,8 @@ from sklearn.metrics import cohen_kappa_score
 
 from groupwork import Selection, save_model
 from groupwork.api import talk
-from groupwork.talk import features
-from groupwork.talk.coder import LengthCoder
+from groupwork.talk.coding import features
+from groupwork.talk.coding.coder import LengthCoder
 
 
 @pytest.mark.parametrize("method", ["context", "cues", "tfidf"])

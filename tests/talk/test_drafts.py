@@ -5,7 +5,7 @@ from lxml import etree
 
 from groupwork import read_study
 from groupwork.api import talk
-from groupwork.talk import ready
+from groupwork.talk.coding import ready
 
 EXPECTED = ["Ask", "Contribute", "Agree", "Disagree"] * 4 + ["Other"]
 

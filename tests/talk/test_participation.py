@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from groupwork.data.transcript import UTTERANCES, Transcript, in_order
-from groupwork.talk.turns import participation
+from groupwork.talk.participation.turns import participation
 
 
 def measured(spans, members=()):
@@ -111,3 +111,17 @@ def test_a_second_run_keeps_a_teachers_notes(run, tmp_path):
     pl.read_csv(out).with_columns(Notes=pl.lit("Ask on Monday")).write_csv(out)
     assert 'the column "Notes" would be lost' in run(*arguments).err
     assert "Monday" in out.read_text()
+
+
+@pytest.mark.parametrize("out", ["events.csv", "drafts.eaf"])
+def test_a_written_study_remembers_that_times_were_estimated(run, tmp_path, out):
+    (path := tmp_path / "a.csv").write_text(
+        "speaker,time,text\nAna,0,one two three\nBen,0.5,yes\nAna,60,so\n"
+    )
+    assert run("talk", "predict", path, "--pseudonymise", "--out", tmp_path / "study" / out).code == 0
+    assert not run("talk", "participation", tmp_path / "study", "--json").json["tasks"][0]["measured"]
+
+
+def test_measured_times_may_be_multiples_of_a_words_length(run, tmp_path):
+    (path := tmp_path / "a.csv").write_text("speaker,start,end,text\nAna,0,3.73,so\nBen,20,27.46,yes\n")
+    assert run("talk", "participation", path, "--json").json["tasks"][0]["silences"] == [[3.73, 20]]

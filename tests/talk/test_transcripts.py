@@ -288,3 +288,10 @@ def test_what_a_folder_leaves_unread_is_named(tmp_path):
         (tmp_path / name).write_text(cues("Ana: Hello", "Ben: Hi"))
     assert read_talk(tmp_path / "a").notes[0].startswith("Not read: group 2.docx and group 3.")
     assert re.match(r"Not read: a.group 2.docx, a.group 3 and b\.", read_talk(tmp_path).notes[0])
+
+
+def test_each_task_keeps_its_topic(tmp_path):
+    rows = "task,speaker,text,Topic\n1,,,Build a bridge\n1,Ana,hi,\n2,Ana,so,Plan a trip\n3,Ben,yes,\n"
+    (tmp_path / "g.csv").write_text(rows)
+    found = read_talk(tmp_path / "g.csv", ignore=["Ben"])
+    assert [found.topic("g", task) for task in "123"] == ["Build a bridge", "Plan a trip", None]

@@ -13,7 +13,7 @@ from groupwork.collaboration.cards import Card
 from groupwork.formats.study.source import File
 from groupwork.learning.notebook import paragraphs
 from groupwork.reports.reported import Reported
-from groupwork.talk.group_talk import study_participation
+from groupwork.talk.participation.result import study_participation
 
 if TYPE_CHECKING:
     from groupwork.collaboration.report.page import StudyReport

@@ -17,12 +17,12 @@ from groupwork.formats.study.source import File, Source, as_paths, read_study
 from groupwork.learning.cases import Cases
 from groupwork.learning.experiment import Experiment, Methods, Plan
 from groupwork.learning.scores import Evaluation
-from groupwork.talk import ready
-from groupwork.talk.cases import Coded, coded_utterances
-from groupwork.talk.coder import Coder, ContextCoder
-from groupwork.talk.evaluation import CoderEvaluation, explain, learning_curve
-from groupwork.talk.group_talk import participation
-from groupwork.talk.prediction import Drafts, confirm, draft
+from groupwork.talk.coding import ready
+from groupwork.talk.coding.cases import Coded, coded_utterances
+from groupwork.talk.coding.coder import Coder, ContextCoder
+from groupwork.talk.coding.evaluation import CoderEvaluation, explain, learning_curve
+from groupwork.talk.drafts.result import Drafts, confirm, draft
+from groupwork.talk.participation.result import participation
 from groupwork.talk.readers.spoken_study import read_spoken_study
 from groupwork.talk.source import Talk, read_talk
 
@@ -41,10 +41,10 @@ __all__ = [
 METHODS = Methods[Coder](
     "talk",
     {
-        "context": "talk.coder:ContextCoder",
-        "cues": "talk.ready:CueCoder",
-        "tfidf": "talk.coder:TfidfCoder",
-        "ready": "talk.ready:ReadyCoder",
+        "context": "talk.coding.coder:ContextCoder",
+        "cues": "talk.coding.ready:CueCoder",
+        "tfidf": "talk.coding.coder:TfidfCoder",
+        "ready": "talk.coding.ready:ReadyCoder",
     },
 )
 

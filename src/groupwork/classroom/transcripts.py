@@ -6,7 +6,7 @@ from pathlib import Path
 from groupwork.classroom.extension import Extension
 from groupwork.data.errors import InputError
 from groupwork.recording.audio import BRING_INSTEAD
-from groupwork.talk.group_talk import participation
+from groupwork.talk.participation.result import participation
 from groupwork.talk.readers.files import is_audio, is_talk
 from groupwork.talk.source import read_talk
 

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from groupwork.data.selection import Selection
     from groupwork.data.transcript import Transcript
     from groupwork.learning.experiment import Plan
-    from groupwork.talk.coder import Coder
-    from groupwork.talk.group_talk import GroupTalk
+    from groupwork.talk.coding.coder import Coder
+    from groupwork.talk.participation.result import GroupTalk
 
 Layer = Annotated[str | None, Option(metavar="NAME", help="The layer to learn, if the study has several.")]
 CoderName = Annotated[str | None, Option(help="Learn from this person's codes alone.")]
@@ -95,7 +95,7 @@ def participation(
     """Show who talks, who answers whom and who is left out. It uses no coder."""
     from groupwork.formats.output import protect, together
     from groupwork.formats.results import write_result
-    from groupwork.talk.group_talk import participation as measured
+    from groupwork.talk.participation.result import participation as measured
     from groupwork.talk.source import read_talk
 
     protect(read.keywords["data"], out, report)
@@ -128,7 +128,7 @@ def predict(
     """Draft a code for each utterance, for a person to check."""
     from groupwork.api import talk
     from groupwork.formats.output import together
-    from groupwork.talk.prediction import check_outputs
+    from groupwork.talk.drafts.result import check_outputs
 
     if out and out.suffix.lower() == ".eaf" and not elan:
         out, elan = None, out

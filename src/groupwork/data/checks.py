@@ -22,6 +22,7 @@ PLACE: Columns = {"_file": pl.String, "_tier": pl.String, "_row": pl.Int64}
 _CHOICES = {
     "rank": {"primary": "primary", "1": "primary", "secondary": "secondary", "2": "secondary"},
     "source": {name: name for name in ("human", "model", "simulated")},
+    "timing": {name: name for name in ("measured", "estimated")},
 }
 _OPEN = ("ratings", "tasks")  # These keep their further columns.
 MAX_OFFSET_S = 30 * MAX_TASK_S

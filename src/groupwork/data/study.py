@@ -22,6 +22,7 @@ EVENTS: Columns = {
     **dict.fromkeys(["coder", "modality", "rank", "source"], pl.String),
     "confidence": pl.Float64,
     "text": pl.String,
+    "timing": pl.String,
 }
 RATINGS: Columns = dict.fromkeys(["group", "task", "quality", "coder", "modality", "source"], pl.String)
 TASKS: Columns = {

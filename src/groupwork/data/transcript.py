@@ -28,9 +28,15 @@ AUDIO = {
     "named": pl.Boolean,  # False if any speaker has a placeholder, such as "Speaker 1".
     "problem": pl.String,  # Null, or a sentence on why the task has no utterances: silence, music or noise.
 }
-# Where a file has no end times, a word lasts this long: 160 words a minute. No clock ticks in this unit,
-# so estimated times can be told from measured ones even after they have been through a file.
+# A row for each task of which more is known than its utterances.
+TASK_DETAILS = {
+    **dict.fromkeys(TASK, pl.String),
+    "measured": pl.Boolean,  # False where the utterances' times are estimates.
+    "topic": pl.String,  # What the group was asked to do, if the transcript says.
+}
+# Where a file has no end times, a word is taken to last this long: 160 words a minute.
 WORD_S = 0.373
+# The number of words in each row's text. Chinese and Japanese have about two characters to a word.
 WORDS = pl.col("text").str.count_matches(r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,2}|\S+").fill_null(0)
 
 COMMON_WORDS = frozenset(
@@ -48,7 +54,8 @@ class Transcript:
     `members` lists students who were there, whether or not they spoke. `ignored` has the utterances of those
     who were left out, such as the teacher. `recordings` says of each audio track whether it ran for the whole
     of the talk, and which file to play while correcting. `audio` describes the sound of each task that came
-    from a recording, in the columns of `AUDIO`.
+    from a recording, in the columns of `AUDIO`. `tasks` has the `TASK_DETAILS`; read it with `is_measured`
+    and `topic`.
     """
 
     format: str
@@ -58,9 +65,23 @@ class Transcript:
     ignored: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=UTTERANCES))
     recordings: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=RECORDINGS))
     audio: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=AUDIO))
+    tasks: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=TASK_DETAILS))
+
+    def is_measured(self, group: str, task: str) -> bool:
+        """Whether a task's times come from a clock. If not, its overlaps and silences mean nothing."""
+        return bool(self.tasks.filter(group=group, task=task)["measured"].all())
+
+    def topic(self, group: str, task: str) -> str | None:
+        """What the group was asked to do, if the transcript says."""
+        return next(iter(self.tasks.filter(group=group, task=task)["topic"]), None)
+
+    def timed_utterances(self) -> pl.DataFrame:
+        """The utterances with the events' column `timing`, so that a study remembers estimated times."""
+        estimated = self.tasks.filter(~pl.col("measured")).select(*TASK, timing=pl.lit("estimated"))
+        return self.utterances.join(estimated, on=TASK, how="left", maintain_order="left")
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        names = ("utterances", "members", "ignored", "recordings", "audio")
+        names = ("utterances", "members", "ignored", "recordings", "audio", "tasks")
         return {name: getattr(self, name) for name in names}
 
     def with_tables(self, tables: dict[str, Any]) -> "Transcript":
@@ -78,17 +99,35 @@ class Transcript:
 
 
 def in_order(utterances: pl.DataFrame) -> pl.DataFrame:
-    """Tasks in the order that they came, and each task's utterances by time."""
+    """Sort each task's utterances by start time, and keep the tasks in the order in which they came."""
     first = pl.col("_at").min().over(TASK)
     return utterances.with_row_index("_at").sort(first, "start_s", "_at").select(*UTTERANCES)
 
 
 def study_transcript(study: Study, speech: pl.DataFrame | None = None) -> Transcript:
-    """The talk in a study, with any further `speech`.
+    """The talk in a study: its events that have text or are in the utterance layer, and any further `speech`.
 
-    An utterance is one student's one span, whatever rows repeat it.
+    Rows with the same student, start and end are one utterance, since an utterance may have several codes.
     """
-    said = study.events.filter(pl.col("text").is_not_null() | (pl.col("layer") == UTTERANCE_LAYER))
-    said = said if speech is None else pl.concat([said, speech], how="diagonal")
-    once = said.group_by(SPAN, maintain_order=True).agg(pl.col("text").drop_nulls().first())
-    return Transcript("study", in_order(once), study.members, study.notes)
+    rows = study.events.filter(pl.col("text").is_not_null() | (pl.col("layer") == UTTERANCE_LAYER))
+    rows = rows if speech is None else pl.concat([rows, speech], how="diagonal")
+    utterances = rows.group_by(SPAN, maintain_order=True).agg(pl.col("text").drop_nulls().first())
+    return Transcript("study", in_order(utterances), study.members, study.notes, tasks=task_details(rows))
+
+
+def task_details(rows: pl.DataFrame) -> pl.DataFrame:
+    """The `TASK_DETAILS` of a table of utterances, from its optional columns `timing` and `topic`.
+
+    Without `timing`, times count as measured unless the lengths are placeholders: all the same and at most
+    a second, as typed messages are given, or `WORD_S` a word, as in drafts that release 0.1 stored.
+    """
+    rows = rows.with_columns(pl.lit(None, pl.String).alias(c) for c in ("timing", "topic") if c not in rows)
+    length, timing = pl.col("end_s") - pl.col("start_s"), pl.col("timing").drop_nulls()
+    nominal = (length.max() - length.min() < 0.002) & (length.max() < 1.002)
+    from_words = (length - WORDS * WORD_S).abs().max() < 0.002
+    return rows.group_by(TASK, maintain_order=True).agg(
+        measured=pl.when(timing.len() > 0)
+        .then((timing == "measured").all())
+        .otherwise(~(nominal | from_words)),
+        topic=pl.col("topic").drop_nulls().first(),
+    )

@@ -9,7 +9,7 @@ import polars as pl
 
 from groupwork.data.study import TASK, Study
 from groupwork.reports.page import render
-from groupwork.talk.participation import Participation
+from groupwork.talk.participation.summary import Participation
 
 
 @dataclass(frozen=True, eq=False)

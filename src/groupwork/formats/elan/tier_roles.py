@@ -12,7 +12,7 @@ from groupwork.data.words import normalise_name
 from groupwork.formats.elan.naming import match, tier_fields
 from groupwork.formats.elan.tiers import Tier
 
-DETAILS = ("text", "confidence")
+DETAILS = ("text", "confidence", "timing")
 DISAGREEMENT, REVIEW = "disagreement", "to review"  # Types of tiers that are notes to a coder.
 _QUALITY_TIERS = ("rating", "level a", "collaboration quality", "collaboration")
 

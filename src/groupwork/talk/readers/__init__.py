@@ -1,1 +1,1 @@
-"""Readers of transcripts."""
+"""Readers of transcripts: subtitles, typed text, Word documents, tables and ELAN speech tiers."""

@@ -10,7 +10,7 @@ from groupwork.data.rubric import Rubric, builtin_rubric
 from groupwork.data.study import TASK, Study
 from groupwork.data.transcript import UTTERANCES
 from groupwork.formats.elan.tier_roles import TierReader
-from groupwork.formats.elan.tier_tables import TierTables
+from groupwork.formats.elan.tier_tables import TierTables, tier_roles
 from groupwork.formats.elan.tiers import Document
 from groupwork.formats.study.reader import assemble, find_rubric, load_parts
 from groupwork.talk.readers.speech_tiers import read_speech, speech_tiers
@@ -26,7 +26,7 @@ def read_spoken_study(
 
     def without_speech(document: Document) -> Document:
         spoken = speech_tiers(document)
-        roles = zip(document.tiers, reader.roles(document.tiers), strict=True)
+        roles = zip(document.tiers, tier_roles(document, reader), strict=True)
         names = [
             tier.name
             for tier, role in roles

@@ -9,7 +9,7 @@ import polars as pl
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.lookalikes import same_letters
 from groupwork.data.study import MAX_TASK_S, TASK
-from groupwork.data.transcript import SPAN, UNKNOWN_SPEAKER, WORD_S, WORDS, Transcript, in_order
+from groupwork.data.transcript import SPAN, UNKNOWN_SPEAKER, WORD_S, WORDS, Transcript, in_order, task_details
 from groupwork.data.words import count, normalise_name
 from groupwork.formats.elan.eaf import read_eaf
 from groupwork.formats.elan.naming import file_fields
@@ -40,6 +40,7 @@ _COLUMNS = {
     "start_s": [*TITLES["start_s"], "time", "time s", "timestamp"],
     **{name: TITLES[name] for name in TASK},
     "code": [],
+    "topic": [],
 }
 _REQUIRED = ["speaker", "text"]
 _SLOWEST_WORD_S = 30
@@ -116,6 +117,9 @@ def _checked(
         # A spreadsheet often names a group only on its first row.
         given = pl.col(column).cast(pl.String).forward_fill() if column in said else pl.lit(None, pl.String)
         said = said.with_columns(_tidy(given.fill_null(value)).alias(column))
+    if "topic" in said:  # It may stand on a row with no speech.
+        topic = _tidy(pl.col("topic")).replace("", None)
+        said = said.with_columns(topic=topic.drop_nulls().first().over(TASK))
     said = said.filter(pl.col("text") != "")
     if not len(said):
         raise InputError(f"{name} holds no speech: every {place} is empty.")
@@ -145,7 +149,7 @@ def _checked(
     # A table of codes repeats an utterance for each of its codes.
     said = said.unique(SPAN if "code" in said else [*SPAN, "text"], keep="first", maintain_order=True)
     joined = said.group_by(SPAN, maintain_order=True).agg(pl.col("text").str.join(" "))
-    return Transcript(kind, in_order(joined), notes=tuple(notes))
+    return Transcript(kind, in_order(joined), notes=tuple(notes), tasks=task_details(said))
 
 
 def _of_students(said: pl.DataFrame) -> pl.DataFrame:
@@ -182,6 +186,8 @@ def _timed(said: pl.DataFrame, name: str, place: str, notes: list[str]) -> pl.Da
     elif "end_s" not in said:
         notes.append(f"{name} has no end times. The ones shown are estimates from the number of words.")
         said = said.with_columns(end_s=None)
+    if said["end_s"].is_null().all():
+        said = said.with_columns(timing=pl.lit("estimated"))
     said = said.with_columns(end.cast(pl.Float64).fill_null((start + length).round(6)))
     faults = Faults()
     wrong = said.filter(~(start.is_between(0, end) & (end <= MAX_TASK_S)).fill_null(False))

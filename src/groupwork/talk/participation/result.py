@@ -8,8 +8,8 @@ import polars as pl
 from groupwork.data.study import TASK, Study
 from groupwork.data.transcript import UTTERANCE_LAYER, study_transcript
 from groupwork.reports.reported import Reported
-from groupwork.talk import turns
-from groupwork.talk.participation import Participation
+from groupwork.talk.participation import turns
+from groupwork.talk.participation.summary import Participation
 from groupwork.talk.source import Talk, read_talk
 
 

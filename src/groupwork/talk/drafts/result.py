@@ -20,9 +20,9 @@ from groupwork.formats.study.draft_table import Inputs, add_drafts, read_drafts
 from groupwork.formats.study.reader import find_rubric
 from groupwork.formats.study.source import File, as_paths, read_study
 from groupwork.reports.reported import Reported
-from groupwork.talk import ready
-from groupwork.talk.coder import Coder
-from groupwork.talk.draft_files import (
+from groupwork.talk.coding import ready
+from groupwork.talk.coding.coder import Coder
+from groupwork.talk.drafts.elan import (
     add_silent_members,
     holds_study,
     review_list,
@@ -30,8 +30,8 @@ from groupwork.talk.draft_files import (
     spoken_documents,
     write_draft_elan,
 )
-from groupwork.talk.drafts import CODER, caution, draft_study
-from groupwork.talk.group_talk import GroupTalk, participation
+from groupwork.talk.drafts.events import CODER, caution, draft_study
+from groupwork.talk.participation.result import GroupTalk, participation
 from groupwork.talk.readers.files import is_audio
 from groupwork.talk.readers.spoken_study import read_spoken_study
 from groupwork.talk.source import Talk, pseudonymised, read_talk

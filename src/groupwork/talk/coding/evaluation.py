@@ -9,8 +9,8 @@ from groupwork.data.arrays import Ints
 from groupwork.learning import agreement, metrics
 from groupwork.learning.evaluation import evaluate, outer_folds
 from groupwork.learning.scores import Evaluation, Score
-from groupwork.talk.cases import Coded, Codes
-from groupwork.talk.coder import Coder
+from groupwork.talk.coding.cases import Coded, Codes
+from groupwork.talk.coding.coder import Coder
 
 CURVE_POINTS = 5
 _LEVEL = 0.02

@@ -15,8 +15,8 @@ from groupwork.learning.estimator import Arrays, Estimator, Inputs
 from groupwork.learning.ngrams import hashed_ngrams, inverse_frequency, tfidf
 from groupwork.learning.pretrained import fingerprint
 from groupwork.learning.text import MINILM, encode_texts, unit_length
-from groupwork.talk import features
-from groupwork.talk.features import Utterance
+from groupwork.talk.coding import features
+from groupwork.talk.coding.features import Utterance
 
 RARE = "(rarer combination)"
 _AT_ONCE = 5000

@@ -7,16 +7,16 @@ from groupwork.data.errors import InputError
 from groupwork.data.rubric import Code, Layer, Rubric
 from groupwork.data.study import TASK, Study
 from groupwork.data.transcript import UNCLEAR, Transcript
-from groupwork.talk.coder import Coder
-from groupwork.talk.features import in_context
-from groupwork.talk.ready import ReadyCoder, is_english
+from groupwork.talk.coding.coder import Coder
+from groupwork.talk.coding.features import in_context
+from groupwork.talk.coding.ready import ReadyCoder, is_english
 
 CODER = "talk-model"
 
 
 def draft_study(transcript: Transcript, coder: Coder) -> Study:
     """An event for each code of each utterance. Silence gets none, so it never counts against anyone."""
-    said = transcript.utterances
+    said = transcript.timed_utterances()
     predicted, probabilities = coder.answer(in_context(said))
     membership, codes = coder.membership, coder.codes
     rows, given = membership[predicted].nonzero()

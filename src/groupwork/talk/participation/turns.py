@@ -10,9 +10,9 @@ import polars as pl
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
 from groupwork.data.study import TASK
-from groupwork.data.transcript import UNKNOWN_SPEAKER, WORD_S, WORDS, Transcript, in_order
+from groupwork.data.transcript import UNKNOWN_SPEAKER, WORDS, Transcript, in_order
 from groupwork.data.words import natural_key, normalise_name
-from groupwork.talk.participation import SILENCE_S, Participation, Speaker
+from groupwork.talk.participation.summary import SILENCE_S, Participation, Speaker
 
 REPLY_S = 5.0
 OVERLAP_S = 0.3
@@ -31,11 +31,14 @@ def participation(transcript: Transcript) -> list[Participation]:
     share = length.filter(pl.col("student") == UNKNOWN_SPEAKER).sum() / length.sum()
     unnamed = {row[:2]: row[2] for row in transcript.utterances.group_by(TASK).agg(share.fill_nan(0)).rows()}
     said = in_order(said).with_columns(words=WORDS)
+    estimated = set(transcript.tasks.filter(~pl.col("measured")).select(TASK).rows())
     found = []
     for (group, task), own in said.partition_by(TASK, as_dict=True, maintain_order=True).items():
         listed = members[(group,)].select("student", "task").rows() if (group,) in members else []
         present = [student for student, only in listed if only in (None, task)]
-        found.append(_of_task(group, task, own, present, partly, unnamed[group, task]))
+        found.append(
+            _of_task(group, task, own, present, partly, unnamed[group, task], (group, task) not in estimated)
+        )
     return found
 
 
@@ -46,6 +49,7 @@ def _of_task(
     present: list[str],
     partly: set[tuple[str, ...]],
     unnamed: float,
+    measured: bool,
 ) -> Participation:
     who, start, end = said["student"].to_list(), said["start_s"].to_numpy(), said["end_s"].to_numpy()
     names = sorted(
@@ -57,7 +61,6 @@ def _of_task(
             f'Group "{group}", task "{task}" has {len(names):,} speakers; the limit is {MAX_SPEAKERS}. '
             'If these are several groups, add a "group" column.'
         )
-    measured = _is_measured(end - start)
     owner, words = np.array(who), said["words"].to_numpy()
     spans = {name: _merged(start[owner == name], end[owner == name]) for name in [*names, UNKNOWN_SPEAKER]}
     seconds = {name: float(np.diff(own).sum()) for name, own in spans.items()}
@@ -99,13 +102,6 @@ def _of_task(
     if not found.enough:
         return found
     return replace(found, speakers=[replace(s, left_out=_left_out(s, speakers)) for s in speakers])
-
-
-def _is_measured(lengths: Floats) -> bool:
-    """False for typed messages, which are given a nominal length, and for lengths estimated from words."""
-    nominal = np.ptp(lengths) < 0.002 and lengths[0] < 1.002
-    estimated = np.abs(lengths - np.round(lengths / WORD_S) * WORD_S).max() < 0.002
-    return not (nominal or estimated)
 
 
 def _merged(start: Floats, end: Floats) -> Floats:

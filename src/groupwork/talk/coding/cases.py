@@ -13,8 +13,8 @@ from groupwork.data.study import CONSENSUS, RATINGS, TASK, TASKS, Study
 from groupwork.data.transcript import SPAN, study_transcript
 from groupwork.data.words import count, listing
 from groupwork.learning.cases import Cases, Control
-from groupwork.talk.coder import RARE, LengthCoder
-from groupwork.talk.features import in_context
+from groupwork.talk.coding.coder import RARE, LengthCoder
+from groupwork.talk.coding.features import in_context
 
 NO_CODE = "(no code)"
 MOST_COMBINATIONS = 60

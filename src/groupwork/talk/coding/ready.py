@@ -11,9 +11,9 @@ from groupwork.data.rubric import Code, Layer, Rubric, builtin_rubric
 from groupwork.data.transcript import COMMON_WORDS, UTTERANCE_LAYER
 from groupwork.learning.cache import Vectors
 from groupwork.learning.ngrams import hashed_ngrams
-from groupwork.talk import features
-from groupwork.talk.coder import Coder
-from groupwork.talk.features import Utterance
+from groupwork.talk.coding import features
+from groupwork.talk.coding.coder import Coder
+from groupwork.talk.coding.features import Utterance
 
 WEIGHTS = Path(__file__).with_name("ready_coder.safetensors")
 # No code has a weight, so the rubric's rule gives no rating: talk cannot show who is off-task or in conflict.
