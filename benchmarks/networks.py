@@ -19,7 +19,7 @@ from network_peers import plain_loop
 
 import groupwork
 from groupwork.api.collaboration import experiment
-from groupwork.collaboration.advice.edits import edited
+from groupwork.collaboration.advice.edits import apply_edits
 from groupwork.collaboration.advice.moves import Moves
 from groupwork.collaboration.advice.result import advise
 from groupwork.collaboration.advice.search import search
@@ -147,12 +147,12 @@ def protocol_speed():
 
 def stopped_early(model, timeline, layer, target, students):
     """A stronger rival than the paper's: stopped as soon as the rounded task reaches the target."""
-    moves, tried = Moves(timeline.tracks[layer], students, True, model.learned(layer)), set()
+    moves, tried = Moves(timeline.tracks[layer], students, True, model.known_codes(layer)), set()
     for blend, _, _ in descent.steps(model, timeline, layer, target, moves):
         if (leading := blend.argmax(axis=1).tobytes()) not in tried:
             tried.add(leading)
             edits = descent.rounded(moves, blend)
-            if model.rate([edited(timeline, layer, edits)[0]]).levels[0] >= target:
+            if model.rate([apply_edits(timeline, layer, edits)[0]]).levels[0] >= target:
                 return edits
     return []
 

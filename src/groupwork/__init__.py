@@ -26,7 +26,7 @@ _HOMES = {
     "on_cluster": "learning.cluster",
     "load_model": "api.collaboration",
     "save_model": "learning.experiment",
-    "OrdinalRater": "collaboration.default",
+    "OrdinalRater": "collaboration.models.ordinal",
     "demo": "api.demonstration",
     "simulate_study": "collaboration.simulation",
 }

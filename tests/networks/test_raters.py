@@ -8,14 +8,14 @@ from sklearn.svm import SVC
 
 import groupwork
 from groupwork.api.collaboration import experiment
-from groupwork.collaboration.advice.edits import Edit, edited
+from groupwork.collaboration.advice.edits import Edit, apply_edits
 from groupwork.collaboration.advice.result import advise
 from groupwork.collaboration.advice.search import search
-from groupwork.collaboration.explanation import explain
 from groupwork.collaboration.networks import raters
 from groupwork.collaboration.networks.codings import with_shuffled_ratings
 from groupwork.collaboration.networks.descent import descend, gradient
 from groupwork.collaboration.networks.network_rater import peek
+from groupwork.collaboration.rating.explanation import explain
 from groupwork.learning.evaluation import fit_and_answer, outer_folds
 from groupwork.learning.parallel import on_cores
 
@@ -48,7 +48,7 @@ def test_the_svm_is_scikit_learns(fitted):
 @every_method
 def test_a_variant_is_rated_as_the_changed_task_is(fitted, method):
     model, cases = fitted(method)
-    after, _ = edited(task := cases.inputs[0], "role", [Edit(0, 0, 4, 5), Edit(1, 2, 3, 0)])
+    after, _ = apply_edits(task := cases.inputs[0], "role", [Edit(0, 0, 4, 5), Edit(1, 2, 3, 0)])
     variant = model.rate_cells(task, "role", after.tracks["role"].cells[None])
     assert variant.scores == pytest.approx(model.rate([after]).scores, abs=1e-5)
     assert variant.scores != model.rate([task]).scores
@@ -60,7 +60,7 @@ def test_slopes_match_finite_differences(fitted, method):
     cells = (task := cases.inputs[0]).tracks["role"].cells
     way = cells.sum(axis=2, keepdims=True) / 7 - cells
     scores = model.rate_cells(task, "role", np.array([cells + 0.499 * way, cells + 0.501 * way])).scores
-    slope = (model.slopes(task, "role", (cells + way / 2)[None])[0] * way).sum()
+    slope = (model.gradient(task, "role", (cells + way / 2)[None])[0] * way).sum()
     assert slope == pytest.approx(np.diff(scores)[0] / 0.002, rel=0.05, abs=1e-3)
 
 
@@ -76,9 +76,9 @@ def test_the_effects_of_integer_codes_need_no_remainder(fitted):
     model, cases = fitted("resnet")
     assert model.integers_ == ["role"]
     cells = (task := cases.inputs[1]).tracks["role"].cells
-    usual = cells.sum(axis=2, keepdims=True) * model.usual_mix("role")
+    usual = cells.sum(axis=2, keepdims=True) * model.baseline_mix("role")
     whole = np.diff(model.rate_cells(task, "role", np.array([usual, cells])).scores)[0]
-    assert model.effects(task, "role", usual).sum() == pytest.approx(whole, rel=0.1, abs=2e-3)
+    assert model.attributions(task, "role", usual).sum() == pytest.approx(whole, rel=0.1, abs=2e-3)
 
 
 def test_grad_cam_is_the_class_activation_map(fitted):
@@ -105,7 +105,7 @@ def test_a_longer_task_and_a_larger_group_are_read_whole(fitted, method):
     task = replace(
         cases.inputs[0], students=tuple(map(str, seats)), duration_s=steps * 60, tracks={"role": track}
     )
-    last_minute_of_last_student = edited(task, "role", [Edit(students - 1, steps - 1, steps, 5)])[0]
+    last_minute_of_last_student = apply_edits(task, "role", [Edit(students - 1, steps - 1, steps, 5)])[0]
     assert np.diff(model.rate([task, last_minute_of_last_student]).scores) != 0
     assert len(model.remarks(task)) == 2
     assert len(model.attention(task)[1]) == steps

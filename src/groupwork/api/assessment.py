@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
-from groupwork.api.assessed import Assessment
 from groupwork.api.collaboration import load_model
-from groupwork.collaboration.advice.result import Finder
+from groupwork.collaboration.advice.result import AdviceMethod
 from groupwork.collaboration.advice.search import search
-from groupwork.collaboration.default import OrdinalRater
-from groupwork.collaboration.layout import check_codes, seated_as_named, task_timelines
+from groupwork.collaboration.assessment import Assessment
+from groupwork.collaboration.models.ordinal import OrdinalRater
+from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.networks.descent import differentiable, gradient
-from groupwork.collaboration.rated import RatedTask, Wish, rate_tasks
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.rating.task import AdviceOptions, RatedTask, rate_tasks
+from groupwork.collaboration.report.section import ReportSection
+from groupwork.collaboration.timelines import check_codes, seated_as_named, task_timelines
 from groupwork.data.errors import InputError, choose
 from groupwork.data.pseudonyms import Pseudonyms
 from groupwork.data.rubric import Rubric
@@ -22,8 +24,9 @@ from groupwork.data.study import CONSENSUS, Study
 from groupwork.data.timeline import Timeline
 from groupwork.data.words import listing, normalise_name
 from groupwork.formats.study.source import File, Source, read_study
+from groupwork.talk.participation.result import GroupTalk, study_participation
 
-FINDERS: dict[str, Finder] = {"search": search, "gradient": gradient}
+FINDERS: dict[str, AdviceMethod] = {"search": search, "gradient": gradient}
 
 
 def assess(
@@ -77,15 +80,22 @@ def recommend(
     timelines = [t for t in timelines if named is None or named & set(t.students)]
     if pseudonyms:
         timelines = seated_as_named(timelines, pseudonyms.names["student"])
-    wish = Wish(_level(target, model), named, exempt, advised, finder)
-    return Assessment(study, selection, model, rate_tasks(model, timelines, study.rubric.rule, wish))
+    wish = AdviceOptions(_level(target, model), named, exempt, advised, finder)
+    tasks = rate_tasks(model, timelines, study.rubric.rule, wish)
+    return Assessment(study, selection, model, tasks, partial(_talk_sections, study))
+
+
+def _talk_sections(study: Study) -> list[ReportSection]:
+    """The report's section on who took part in the talk, if the study holds any."""
+    talk = study_participation(study)
+    return [ReportSection("participation", "Talk", GroupTalk(talk)._repr_html_())] if talk else []
 
 
 def assess_timeline(
     timeline: Timeline, rubric: Rubric, model: Rater | None = None, exempt: Collection[str] = ()
 ) -> RatedTask:
     """Rate one task that is already laid out, such as a lesson in progress. `exempt` names students."""
-    wish = Wish(exempt={(timeline.group, student) for student in exempt})
+    wish = AdviceOptions(exempt={(timeline.group, student) for student in exempt})
     return rate_tasks(model or OrdinalRater.rule(rubric), [timeline], rubric.rule, wish)[0]
 
 

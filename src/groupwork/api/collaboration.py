@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from groupwork.api.workflows import evaluating, training
-from groupwork.collaboration.cases import rated_cases
-from groupwork.collaboration.layout import in_rubric
 from groupwork.collaboration.methods import METHODS
+from groupwork.collaboration.models.cases import rated_cases
+from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.networks.codings import coding_cases
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.timelines import in_rubric
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric
 from groupwork.data.selection import Selection

@@ -8,8 +8,8 @@ from typing import Any
 from groupwork.api.collaboration import experiment
 from groupwork.api.workflows import comparing
 from groupwork.collaboration.methods import METHODS
+from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.networks.codings import with_shuffled_ratings
-from groupwork.collaboration.rater import Rater
 from groupwork.data.errors import InputError, choose
 from groupwork.data.selection import Selection
 from groupwork.data.study import BOTH_MODALITIES, Study

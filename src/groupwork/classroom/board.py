@@ -12,7 +12,7 @@ from groupwork.classroom.learner import Learner
 from groupwork.classroom.lessons import Group, Lesson, load_lesson, mark_seen
 from groupwork.classroom.taps import Tap, late_taps, read_taps
 from groupwork.classroom.watch import ACCEPTED_S, Tip, Watch
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.models.rater import Rater
 from groupwork.data.words import count, listing
 
 # One update rates and advises for about this long. What is left waits for the next.

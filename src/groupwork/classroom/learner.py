@@ -12,7 +12,7 @@ from groupwork.classroom.database import Database
 from groupwork.classroom.lessons import Lesson, load_lesson
 from groupwork.classroom.studies import StudyRows, timeline
 from groupwork.classroom.taps import read_taps, spans
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.models.rater import Rater
 from groupwork.data.words import count
 
 FEWEST_RATINGS = 8

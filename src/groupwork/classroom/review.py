@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from groupwork.api.assessed import Assessment
 from groupwork.api.assessment import assess
 from groupwork.classroom.database import Database, NotFoundError
 from groupwork.classroom.lessons import Lesson
 from groupwork.classroom.room import Room
 from groupwork.classroom.studies import lesson_study
-from groupwork.collaboration.cards import Card
+from groupwork.collaboration.assessment import Assessment
+from groupwork.collaboration.rating.cards import Card
 
 
 def dismissed(lesson: Lesson) -> set[tuple[str, str]]:

@@ -9,8 +9,8 @@ from groupwork.classroom.participation import amounts, left_out
 from groupwork.classroom.roster import Student
 from groupwork.classroom.studies import timeline
 from groupwork.classroom.taps import Span, Tap, spans
-from groupwork.collaboration.rated import RatedTask
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.models.rater import Rater
+from groupwork.collaboration.rating.task import RatedTask
 
 # A tap that has just been made covers no time yet, so it cannot move the rating before the next turn.
 RATE_EVERY_S = 5

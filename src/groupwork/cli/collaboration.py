@@ -24,11 +24,11 @@ from groupwork.cli.options import (
 from groupwork.cli.output import say, say_json, warn
 
 if TYPE_CHECKING:
-    from groupwork.api.assessed import Assessment
     from groupwork.collaboration.advice.result import Advice
-    from groupwork.collaboration.explanation import Explanation
-    from groupwork.collaboration.rated import RatedTask
-    from groupwork.collaboration.rater import Rater
+    from groupwork.collaboration.assessment import Assessment
+    from groupwork.collaboration.models.rater import Rater
+    from groupwork.collaboration.rating.explanation import Explanation
+    from groupwork.collaboration.rating.task import RatedTask
     from groupwork.data.selection import Selection
     from groupwork.data.study import Study
     from groupwork.learning.experiment import Experiment, Plan

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from groupwork.collaboration.phrases import length
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.durations import length
+from groupwork.collaboration.models.rater import Rater
 from groupwork.data.rubric import Rule
 from groupwork.data.timeline import Timeline, Track
 from groupwork.data.words import count, listing
@@ -28,12 +28,12 @@ def ratable(model: Rater, timeline: Timeline, rule: Rule) -> tuple[Timeline, str
     read = {name: timeline.tracks[name] for name in model.layers_ if name in timeline.tracks}
     kept = without_thin_layers(replace(timeline, tracks=read), rule, model.basis_ == "rubric").tracks
     missing = sorted((name for name in model.layers_ if name not in kept), key=model.importance)
-    if kept and model.manages_without(missing):
+    if kept and model.can_rate_without(missing):
         if missing:
             timeline = replace(
                 timeline, tracks={n: t for n, t in timeline.tracks.items() if n not in missing}
             )
-        for codes, share in model.strange(timeline):
+        for codes, share in model.unseen_codes(timeline):
             if share > MOST_STRANGE:
                 return (
                     timeline,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from groupwork.collaboration.layout import task_timelines
+from groupwork.collaboration.timelines import task_timelines
 from groupwork.data.rubric import Layer
 from groupwork.data.selection import Selection
 from groupwork.data.study import MAX_TASK_S, TASK, Study

@@ -42,7 +42,7 @@ class Change:
 _Span = tuple[int, float, float, int, int]
 
 
-def edited(timeline: Timeline, layer: str, edits: Sequence[Edit]) -> tuple[Timeline, list[Change]]:
+def apply_edits(timeline: Timeline, layer: str, edits: Sequence[Edit]) -> tuple[Timeline, list[Change]]:
     """The timeline with the edits made, and the changes that they come to."""
     track = timeline.tracks[layer]
     after, spans = (_recode_time if track.layer.kind == "state" else _recode_events)(track, sorted(edits))

@@ -91,7 +91,7 @@ class Moves:
         gains: Floats = np.einsum("vusk,us->vuk", at, self._mass) - lost[..., None]
         return gains
 
-    def made(self, cells: Floats, unit: Ints, code: Ints) -> Floats:
+    def apply(self, cells: Floats, unit: Ints, code: Ints) -> Floats:
         """Make one move in each variant of `cells`, in place."""
         change, variant = -self._removed[unit], np.arange(len(unit))
         change[variant, :, code] += self._mass[unit]

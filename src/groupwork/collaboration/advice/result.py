@@ -5,15 +5,15 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from groupwork.collaboration.advice.edits import Change, Edit, edited
+from groupwork.collaboration.advice.edits import Change, Edit, apply_edits
 from groupwork.collaboration.advice.search import search
-from groupwork.collaboration.phrases import length, stretch
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.durations import length, stretch
+from groupwork.collaboration.models.rater import Rater
 from groupwork.data.timeline import Timeline
 from groupwork.data.words import clock, listing
 
 # From a model, a timeline, a layer, a target level and the students who may change, to edits.
-Finder = Callable[[Rater, Timeline, str, int, Collection[int]], list[Edit]]
+AdviceMethod = Callable[[Rater, Timeline, str, int, Collection[int]], list[Edit]]
 STUDENTS_NAMED = 3
 
 
@@ -115,7 +115,7 @@ def advise(
     target: int | None = None,
     students: Collection[str] | None = None,
     layers: Sequence[str] = (),
-    finder: Finder = search,
+    finder: AdviceMethod = search,
 ) -> Advice:
     """Advice toward a level, by default one up, that changes only `students` and one of the `layers`.
 
@@ -132,7 +132,7 @@ def advise(
         if sign * best.reached >= sign * target:
             break
         if edits := finder(model, timeline, layer, target, seats):
-            after, changes = edited(timeline, layer, edits)
+            after, changes = apply_edits(timeline, layer, edits)
             reached = int(model.rate([after]).levels[0])
             if sign * reached > sign * best.reached:
                 best = Advice(

@@ -7,7 +7,7 @@ import numpy as np
 
 from groupwork.collaboration.advice.edits import Edit
 from groupwork.collaboration.advice.moves import Moves
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.models.rater import Rater
 from groupwork.data.arrays import Floats
 from groupwork.data.timeline import Timeline
 
@@ -54,7 +54,7 @@ class _Search:
                 break
             parent, move = parent[fresh], move[fresh]
             unit, code = np.divmod(move, codes)
-            cells, lane = moves.made(cells[parent], unit, code), lane[parent]
+            cells, lane = moves.apply(cells[parent], unit, code), lane[parent]
             rated = self.model.rate_cells(self.timeline, self.layer, cells)
             found, levels = (sign * rated.scores).round(10), np.minimum(sign * rated.levels, self.target)
             kept = np.lexsort((-found, -levels))
@@ -77,7 +77,7 @@ class _Search:
 
     def _promise(self, cells: Floats, taken: Floats, pulls: Floats) -> Floats:
         """(variants, moves): how much each move is worth trying; minus infinity where it is not allowed."""
-        moves, slopes = self.moves, self.model.slopes(self.timeline, self.layer, cells)
+        moves, slopes = self.moves, self.model.gradient(self.timeline, self.layer, cells)
         allowed, gains = moves.allowed(cells, taken), moves.gains(slopes) * (self.sign * moves.plainness)
         near = np.abs(gains) * (moves.beside(taken) > 0) + moves.beside(np.maximum(gains, 0) * allowed) / 20
         return np.where(allowed, gains + pulls[:, None, None] * near, -np.inf).reshape(len(cells), -1)
@@ -95,7 +95,7 @@ def search(
     track = timeline.tracks[layer]
     now = model.rate_cells(timeline, layer, track.cells[None])
     level, sign = int(now.levels[0]), 1 if target > now.levels[0] else -1
-    moves = Moves(track, students, sign > 0, model.learned(layer))
+    moves = Moves(track, students, sign > 0, model.known_codes(layer))
     if target == level or not len(moves.student):
         return []
     width = min(max(CELLS_PER_ROUND // track.cells.size, 8), 192)

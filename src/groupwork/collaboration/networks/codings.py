@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from groupwork.collaboration.cases import rated_cases, timeline_cases
+from groupwork.collaboration.models.cases import rated_cases, timeline_cases
 from groupwork.data.selection import IS_CONSENSUS, IS_DRAFT, Selection
 from groupwork.data.study import TASK, Study
 from groupwork.data.timeline import Timeline, build_timelines

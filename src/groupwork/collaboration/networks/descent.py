@@ -8,7 +8,7 @@ import numpy as np
 
 from groupwork.collaboration.advice.edits import Edit
 from groupwork.collaboration.advice.moves import Moves
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.models.rater import Rater
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
 from groupwork.data.timeline import Timeline
@@ -53,7 +53,7 @@ def descend(model: Rater, timeline: Timeline, layer: str, target: int, students:
     """Descend until the loss is about zero or no longer falls, then round each cell to its leading code."""
     track = timeline.tracks[layer]
     level = int(model.rate_cells(timeline, layer, track.cells[None]).levels[0])
-    moves = Moves(track, students, target > level, model.learned(layer))
+    moves = Moves(track, students, target > level, model.known_codes(layer))
     blends, losses, path = [], [], []
     for blend, loss, probabilities in steps(model, timeline, layer, target, moves):
         blends.append(blend)
@@ -99,7 +99,7 @@ def rounded(moves: Moves, blend: Floats) -> list[Edit]:
         code = blend[unit].argmax()
         for _ in range(int(moves.supply[unit]) if code < taken.shape[2] else 0):
             if moves.allowed(cells, taken)[0, unit, code]:
-                moves.made(cells, np.array([unit]), np.array([code]))
+                moves.apply(cells, np.array([unit]), np.array([code]))
                 taken[0, unit, code] += 1
     return moves.edits(taken[0])
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from groupwork.collaboration.models.rater import Rater, Ratings
 from groupwork.collaboration.networks.representations import Grid, Histogram
-from groupwork.collaboration.rater import Rater, Ratings
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError, choose
 from groupwork.data.rubric import Layer
@@ -57,10 +57,10 @@ class EncodedRater(Rater):
                 f"No rated task has codes of {listing(wanted or self.rubric.layers)} to learn from."
             )
 
-    def usual_mix(self, layer: str) -> Floats:
+    def baseline_mix(self, layer: str) -> Floats:
         return self.mixes_[layer]
 
-    def manages_without(self, missing: Collection[str]) -> bool:
+    def can_rate_without(self, missing: Collection[str]) -> bool:
         """Only without layers that a tenth of its training tasks lacked: else it would be guessing."""
         return set(missing) <= set(self.optional_)
 
@@ -81,7 +81,7 @@ class EncodedRater(Rater):
         levels, probabilities = zip(*map(self._classify, self._variants(timeline, layer, cells)), strict=True)
         return self._ratings(np.concatenate(levels), np.concatenate(probabilities))
 
-    def slopes(self, timeline: Timeline, layer: str, cells: Floats) -> Floats:
+    def gradient(self, timeline: Timeline, layer: str, cells: Floats) -> Floats:
         if layer not in self.layers_:
             return np.zeros_like(cells)
         gradient = np.concatenate([self._score_gradient(x) for x in self._variants(timeline, layer, cells)])

@@ -170,7 +170,7 @@ class ResNetRater(GridRater):
             raise InputError("Codes' numbers cannot be mixed. Set mixup to 0, or codes to shares.")
         return self.layers_ if self.codes == "integers" else []
 
-    def effects(self, timeline: Timeline, layer: str, usual: Floats) -> Floats | None:
+    def attributions(self, timeline: Timeline, layer: str, usual: Floats) -> Floats | None:
         """Integrated gradients between the codes' numbers, which change in jumps as the cells do."""
         if layer not in self.integers_:
             return None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from groupwork.collaboration.rated import RatedTask
+from groupwork.collaboration.rating.task import RatedTask
 from groupwork.collaboration.report.strips import Swatch, runs
 from groupwork.data.timeline import Timeline
 from groupwork.reports.charts import INK, LOWERS, MUTED, RAISES, Chart

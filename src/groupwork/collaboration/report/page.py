@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -11,14 +11,16 @@ from typing import Any
 
 import polars as pl
 
-from groupwork.collaboration.assessed import AssessedStudy
-from groupwork.collaboration.cards import Card
-from groupwork.collaboration.default import OrdinalRater
-from groupwork.collaboration.descriptions import Group, code_shares, groups_by_need
-from groupwork.collaboration.rated import RatedTask
+from groupwork.collaboration.agreement.result import Agreement, measure_agreement
+from groupwork.collaboration.models.ordinal import OrdinalRater
+from groupwork.collaboration.rating.cards import Card
+from groupwork.collaboration.rating.study import RatedStudy
+from groupwork.collaboration.rating.task import RatedTask
 from groupwork.collaboration.report import charts as study_charts
 from groupwork.collaboration.report import strips
-from groupwork.collaboration.report.network_charts import descent_chart
+from groupwork.collaboration.report.descent_chart import descent_chart
+from groupwork.collaboration.report.section import ReportSection
+from groupwork.collaboration.report.summaries import Group, code_shares, groups_by_need
 from groupwork.data.words import count, listing
 from groupwork.learning.scores import TITLES, Score
 from groupwork.reports.charts import Chart, save_figures
@@ -32,11 +34,11 @@ _OPTIONAL_FILES = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class StudyReport:
-    """`sections` holds the results that the optional parts of the page show, by their template's name."""
+    """The page, charts and tables of a rated study. `further_sections` gives other analyses' parts."""
 
-    assessed: AssessedStudy
+    assessed: RatedStudy
     cards: Sequence[Card]
-    sections: dict[str, Any] = field(default_factory=dict)
+    further_sections: Callable[[], Sequence[ReportSection]]
 
     def html(self) -> str:
         return render(
@@ -45,7 +47,8 @@ class StudyReport:
             a=self.assessed,
             model=self.assessed.model,
             strips=strips,
-            **self.sections,
+            agreement=self.agreement,
+            sections=self.further_sections(),
         )
 
     def save(self, folder: Path) -> list[Path]:
@@ -58,8 +61,7 @@ class StudyReport:
                 "moments": assessed.moments(),
                 "advice": assessed.changes(),
             }
-        if "agreement" in self.sections:
-            tables["agreement"] = self.sections["agreement"].table()
+        tables["agreement"] = self.agreement.table()
         if self.coefficients is not None:
             tables["coefficients"] = self.coefficients
         lowest = sorted(assessed.tasks, key=lambda task: (task.score is None, task.score))[:TIMELINES_SAVED]
@@ -75,6 +77,10 @@ class StudyReport:
             if _OPTIONAL_FILES.fullmatch(path.name):
                 path.unlink()
         return saved
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return measure_agreement(self.assessed.study, self.assessed.selection)
 
     def task_chart(self, task: RatedTask) -> Chart:
         layer = task.advice.changes[0].layer if task.advice and task.advice.changes else self.layers(task)[0]

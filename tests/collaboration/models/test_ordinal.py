@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 
 from groupwork import InputError, OrdinalRater, Selection, assess, evaluate, load_model, save_model, train
 from groupwork.api.collaboration import experiment
-from groupwork.collaboration.features import Feature, Features
+from groupwork.collaboration.models.features import Feature, Features
 from groupwork.data.rubric import Layer, parse_rubric
 
 
@@ -22,7 +22,7 @@ def test_slopes_match_finite_differences(kind, codes):
     way -= way.mean(axis=3, keepdims=True)
     coefficients = random.normal(size=len(features.listed))
     rise = (features.values(cells + 1e-6 * way) - features.values(cells - 1e-6 * way)) @ coefficients / 2e-6
-    assert (features.slopes(cells, coefficients) * way).sum() == pytest.approx(rise[0], rel=1e-5)
+    assert (features.gradient(cells, coefficients) * way).sum() == pytest.approx(rise[0], rel=1e-5)
 
 
 def test_features_mean_what_they_say():

@@ -6,8 +6,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from groupwork.collaboration.phrases import stretch
-from groupwork.collaboration.rater import Rater, Reason
+from groupwork.collaboration.durations import stretch
+from groupwork.collaboration.models.rater import Rater, Reason
 from groupwork.data.arrays import Floats
 from groupwork.data.timeline import Timeline
 from groupwork.data.words import listing
@@ -90,10 +90,10 @@ def explain(model: Rater, timeline: Timeline, spared: Collection[str] = ()) -> E
     for layer in filter(timeline.tracks.__contains__, model.layers_):
         track = timeline.tracks[layer]
         amount = track.cells.sum(axis=2)
-        usual = amount[..., None] * model.usual_mix(layer)
-        if (effects := model.effects(timeline, layer, usual)) is None:
+        usual = amount[..., None] * model.baseline_mix(layer)
+        if (effects := model.attributions(timeline, layer, usual)) is None:
             slopes = _mean_slopes(model, timeline, layer, usual, 6 if own else 24)
-            effects = track.cells * (slopes - (slopes @ model.usual_mix(layer))[..., None])
+            effects = track.cells * (slopes - (slopes @ model.baseline_mix(layer))[..., None])
         if own:
             whole = sum(reason.effect for reason in reasons if reason.layer == layer)
         else:
@@ -120,5 +120,5 @@ def _mean_slopes(model: Rater, timeline: Timeline, layer: str, start: Floats, po
     way, mean = timeline.tracks[layer].cells - start, np.zeros_like(start)
     for part in np.array_split(np.arange(points), min(points, 1 + points * start.size // BATCH_CELLS)):
         along = start + (nodes[part, None, None, None] + 1) / 2 * way
-        mean += np.tensordot(weights[part] / 2, model.slopes(timeline, layer, along), 1)
+        mean += np.tensordot(weights[part] / 2, model.gradient(timeline, layer, along), 1)
     return mean

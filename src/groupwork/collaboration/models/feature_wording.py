@@ -1,10 +1,9 @@
-"""Features and stretches of time in a teacher's words."""
+"""A model's features in a teacher's words."""
 
 import math
 
-from groupwork.collaboration.features import Feature
+from groupwork.collaboration.models.features import Feature
 from groupwork.data.rubric import Layer
-from groupwork.data.words import clock, count
 
 
 def feature_name(feature: Feature, layer: Layer) -> str:
@@ -47,14 +46,3 @@ def feature_phrase(feature: Feature, layer: Layer, value: float, usual: float | 
         case "dominance":
             return f"students being {'less' if more else 'more'} equally active than usual"
     return f"students taking part {'less' if more else 'more'} evenly than usual"
-
-
-def stretch(start_s: float, end_s: float) -> str:
-    return f"{clock(start_s)} to {clock(end_s)}"
-
-
-def length(seconds: float) -> str:
-    """2.5 minutes, or 40 seconds."""
-    if seconds < 55:
-        return count(max(round(seconds), 1), "second")
-    return count(round(seconds / 30) / 2, "minute")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from groupwork.collaboration.coverage import without_thin_layers
-from groupwork.collaboration.layout import quiet_notes, task_timelines
+from groupwork.collaboration.timelines import quiet_notes, task_timelines
 from groupwork.data.errors import InputError
 from groupwork.data.pseudonyms import Pseudonyms
 from groupwork.data.selection import Selection

@@ -109,7 +109,7 @@ class Features:
             found.append(np.log1p(sums.counts))
         return np.hstack(found)[:, :width]
 
-    def slopes(self, cells: Floats, coefficients: Floats) -> Floats:
+    def gradient(self, cells: Floats, coefficients: Floats) -> Floats:
         """The gradient of `values @ coefficients`, for moves between the codes of a cell."""
         sums = _Totals(cells)
         of = {name: coefficients[at] for name, at in self.families.items() if at.start < len(coefficients)}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from groupwork.collaboration.features import Features
-from groupwork.collaboration.rule import WeightRule
+from groupwork.collaboration.models.features import Features
+from groupwork.collaboration.models.rule import WeightRule
 from groupwork.data.arrays import Floats, Ints
 from groupwork.learning.estimator import Arrays
 from groupwork.learning.ordinal import (

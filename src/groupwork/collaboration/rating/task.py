@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from groupwork.collaboration.advice.result import Advice, Finder, advise
+from groupwork.collaboration.advice.result import Advice, AdviceMethod, advise
 from groupwork.collaboration.advice.search import search
 from groupwork.collaboration.coverage import observed_share, ratable
-from groupwork.collaboration.explanation import Explanation, explain
+from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.networks.descent import Descent, descend, gradient
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.rating.explanation import Explanation, explain
 from groupwork.data.arrays import Floats
 from groupwork.data.rubric import Rule
 from groupwork.data.timeline import Timeline
@@ -22,14 +22,14 @@ PLAUSIBLE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Wish:
+class AdviceOptions:
     """What advice should aim for and may touch. `exempt` holds (group, student) pairs to leave alone."""
 
     target: int | None = None
     students: Collection[str] | None = None
     exempt: Collection[tuple[str, str]] = ()
     layers: Sequence[str] = ()
-    finder: Finder = search
+    finder: AdviceMethod = search
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +38,7 @@ class RatedTask:
 
     timeline: Timeline
     model: Rater | None
-    wish: Wish
+    wish: AdviceOptions
     level: int | None = None
     score: float | None = None
     probabilities: dict[str, float] | None = None
@@ -132,7 +132,9 @@ class RatedTask:
         return f"<{self.group}, {self.task}: {self.quality or self.unrated}>"
 
 
-def rate_tasks(model: Rater | None, timelines: Sequence[Timeline], rule: Rule, wish: Wish) -> list[RatedTask]:
+def rate_tasks(
+    model: Rater | None, timelines: Sequence[Timeline], rule: Rule, wish: AdviceOptions
+) -> list[RatedTask]:
     """Rate each task of which enough was observed. With no model, none is rated."""
     if model is None:
         return [RatedTask(t, None, wish, unrated="There are no weights and no model.") for t in timelines]

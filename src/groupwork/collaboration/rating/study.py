@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from groupwork.collaboration.cards import Card, student_cards
-from groupwork.collaboration.layout import quiet_notes
-from groupwork.collaboration.rated import RatedTask
-from groupwork.collaboration.rater import Rater
+from groupwork.collaboration.models.rater import Rater
+from groupwork.collaboration.rating.cards import Card, student_cards
+from groupwork.collaboration.rating.task import RatedTask
+from groupwork.collaboration.timelines import quiet_notes
 from groupwork.data.selection import Selection
 from groupwork.data.study import WHOLE_GROUP, Study
 from groupwork.data.words import count, listing, normalise_name
@@ -20,7 +20,7 @@ _SPAN = {**_TASK, "student": pl.String, "layer": pl.String, "start_s": pl.Float6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AssessedStudy:
+class RatedStudy:
     """`model` is None where the rubric has no weights and no fitted model was given."""
 
     study: Study

@@ -8,7 +8,7 @@ from statistics import fmean, median_low
 import numpy as np
 import polars as pl
 
-from groupwork.collaboration.rated import RatedTask
+from groupwork.collaboration.rating.task import RatedTask
 from groupwork.data.arrays import Floats
 from groupwork.data.timeline import Timeline
 

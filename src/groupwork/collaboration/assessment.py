@@ -1,27 +1,28 @@
 """A study's rated tasks, and the ways to read them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from groupwork.api.agreement import agreement
-from groupwork.collaboration.assessed import AssessedStudy
-from groupwork.collaboration.cards import Card
+from groupwork.collaboration.rating.cards import Card
+from groupwork.collaboration.rating.study import RatedStudy
+from groupwork.collaboration.report.section import ReportSection
 from groupwork.formats.study.source import File
 from groupwork.learning.notebook import paragraphs
 from groupwork.reports.reported import Reported
-from groupwork.talk.participation.result import study_participation
 
 if TYPE_CHECKING:
     from groupwork.collaboration.report.page import StudyReport
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment(AssessedStudy, Reported):
+class Assessment(RatedStudy, Reported):
     """What `assess` and `recommend` return. Each of `tasks` has a rating, an explanation and advice."""
+
+    further_sections: Callable[[], Sequence[ReportSection]] = tuple
 
     def record(self) -> dict[str, Any]:
         """The ratings and their reasons as JSON values."""
@@ -66,10 +67,7 @@ class Assessment(AssessedStudy, Reported):
     def _report(self, cards: Sequence[Card] | None) -> "StudyReport":
         from groupwork.collaboration.report.page import StudyReport
 
-        sections: dict[str, Any] = {"agreement": agreement(self.study, replace(self.selection, coder=None))}
-        if talk := study_participation(self.study):
-            sections["participation"] = talk
-        return StudyReport(self, self.cards() if cards is None else cards, sections)
+        return StudyReport(self, self.cards() if cards is None else cards, self.further_sections)
 
     def _repr_html_(self) -> str:
         return paragraphs(self.rests_on, *self.cautions) + self.table()._repr_html_()

@@ -69,11 +69,11 @@ class Rater(Estimator):
         """The timeline's rating under each variant of one of its layers."""
 
     @abstractmethod
-    def slopes(self, timeline: Timeline, layer: str, cells: Floats) -> Floats:
+    def gradient(self, timeline: Timeline, layer: str, cells: Floats) -> Floats:
         """The gradient of each variant's score, in the shape of `cells`."""
 
     @abstractmethod
-    def usual_mix(self, layer: str) -> Floats:
+    def baseline_mix(self, layer: str) -> Floats:
         """The shares of a layer's codes that explanations compare with, such as the training data's."""
 
     def importance(self, layer: str) -> float:
@@ -87,7 +87,7 @@ class Rater(Estimator):
         """
         return None
 
-    def effects(self, timeline: Timeline, layer: str, usual: Floats) -> Floats | None:
+    def attributions(self, timeline: Timeline, layer: str, usual: Floats) -> Floats | None:
         """What each cell adds to the score of the `usual` cells, where `slopes` cannot tell; else None."""
         return None
 
@@ -99,24 +99,24 @@ class Rater(Estimator):
         """How the model had to read a task that is unlike those that it was fitted on."""
         return [
             f"the model cannot weigh {listing(codes)}, of which it had no example"
-            for codes, _ in self.strange(timeline)
+            for codes, _ in self.unseen_codes(timeline)
         ]
 
-    def learned(self, layer: str) -> Mask:
+    def known_codes(self, layer: str) -> Mask:
         """Which of a layer's codes the model knows the worth of."""
-        return self.usual_mix(layer) > 0
+        return self.baseline_mix(layer) > 0
 
-    def strange(self, timeline: Timeline) -> list[tuple[list[str], float]]:
+    def unseen_codes(self, timeline: Timeline) -> list[tuple[list[str], float]]:
         """For each layer with codes that were not `learned`: those, in quotes, and their share of it."""
         found = []
         for name in filter(timeline.tracks.__contains__, self.layers_):
-            track, learned = timeline.tracks[name], self.learned(name)
+            track, learned = timeline.tracks[name], self.known_codes(name)
             if not learned.all() and (new := track.cells.sum(axis=(0, 1)) * ~learned).any():
                 codes = [f'"{code}"' for code in compress(track.layer.codes, new)]
                 found.append((codes, float(new.sum() / track.cells.sum())))
         return found
 
-    def manages_without(self, missing: Collection[str]) -> bool:
+    def can_rate_without(self, missing: Collection[str]) -> bool:
         """Whether a task that lacks these layers can be rated on the others."""
         kept = sum(self.importance(name) for name in self.layers_ if name not in missing)
         return kept >= LEAST_IMPORTANCE * sum(map(self.importance, self.layers_))

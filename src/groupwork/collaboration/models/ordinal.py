@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from groupwork.collaboration.features import Features
-from groupwork.collaboration.fitting import fit_features
-from groupwork.collaboration.phrases import feature_name, feature_phrase
-from groupwork.collaboration.rater import Rater, Ratings, Reason
-from groupwork.collaboration.rule import WeightRule
+from groupwork.collaboration.models.feature_wording import feature_name, feature_phrase
+from groupwork.collaboration.models.features import Features
+from groupwork.collaboration.models.fitting import fit_features
+from groupwork.collaboration.models.rater import Rater, Ratings, Reason
+from groupwork.collaboration.models.rule import WeightRule
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric
@@ -131,19 +131,19 @@ class OrdinalRater(Rater):
             scores += departures @ self.arrays_["coefficients"][place] * self._share(timeline)
         return Ratings(self._levels(scores), scores, None)
 
-    def slopes(self, timeline: Timeline, layer: str, cells: Floats) -> Floats:
+    def gradient(self, timeline: Timeline, layer: str, cells: Floats) -> Floats:
         coefficients = self.arrays_["coefficients"][self._place[layer]] * self._share(timeline)
-        return self._features[layer].slopes(cells, coefficients)
+        return self._features[layer].gradient(cells, coefficients)
 
-    def usual_mix(self, layer: str) -> Floats:
+    def baseline_mix(self, layer: str) -> Floats:
         if self._rule:
             return self._rule.middling_mix(layer)
         mix: Floats = self.arrays_["centre"][self._place[layer]][self._features[layer].families["share"]]
         return mix
 
-    def learned(self, layer: str) -> Mask:
+    def known_codes(self, layer: str) -> Mask:
         """The rule, which is also a fitted model's prior, knows every code that has a weight."""
-        return super().learned(layer) | bool(self._ruled and self.rubric.layers[layer].weights)
+        return super().known_codes(layer) | bool(self._ruled and self.rubric.layers[layer].weights)
 
     @property
     def _ruled(self) -> bool:
