@@ -8,6 +8,7 @@ import polars as pl
 from groupwork.data.errors import InputError, choose
 from groupwork.data.words import listing
 from groupwork.formats.elan.tier_roles import REVIEW
+from groupwork.formats.elan.tier_tables import PROPERTY
 from groupwork.formats.elan.tiers import Document, Tier
 
 SPEECH_OF = "speech of "
@@ -30,7 +31,11 @@ def speech_tiers(document: Document, names: Sequence[str] = ()) -> list[Tier]:
         return [tiers[choose(name, tiers, f"a tier with text in {document.file}")] for name in names]
     if exported := [t for t in tiers.values() if t.type == "text" and t.name == f"text of {t.parent}"]:
         return [t for t in tiers.values() if t.type == REVIEW and t.name.startswith(SPEECH_OF)] or exported
-    possible = [t for t in tiers.values() if not _ASIDE.search(t.name)]
+    # In a file that groupwork wrote, "utterance@Ana" holds Ana's codes, and its children their details.
+    codes = {
+        t.name for t in tiers.values() if PROPERTY in document.properties and t.name.startswith(f"{t.type}@")
+    }
+    possible = [t for t in tiers.values() if not _ASIDE.search(t.name) and not {t.name, t.parent} & codes]
     called = [t for t in possible if _SPEECH.search(t.name) and (t.parent is None or _is_wordy(t))]
     wordy = [t for t in possible if t.parent is None and _is_wordy(t)]
     # A student who only ever says "Yes" has a tier like the others', but not a wordy one.
