@@ -10,7 +10,7 @@ _HOMES = {
     "builtin_rubric": "data.rubric",
     "Selection": "data.selection",
     "Study": "data.study",
-    "build_study": "data.checks",
+    "build_study": "formats.study.source",
     "read_study": "formats.study.source",
     "init": "api.preparation",
     "inspect": "api.inspection",

@@ -110,7 +110,7 @@ def test_two_classes_ratings_of_one_group_are_refused():
 )
 def test_further_columns_that_part_no_groups_pass(columns):
     rows = coded("kim", "Al", "Bo") + coded("kim", "Al", "Bo", code="F", start=60)
-    assert study(rows, **columns).events.equals(study(rows).events)
+    assert study(rows, **columns).events.equals(study(rows).events.with_columns(**columns))
 
 
 def test_two_unnamed_codings_are_refused():

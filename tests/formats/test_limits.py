@@ -14,7 +14,7 @@ import pytest
 from safetensors.numpy import save
 
 from groupwork import InputError
-from groupwork.formats.output import table_bytes, together, write_file, write_new_files
+from groupwork.formats.output import all_or_none, table_bytes, write_file, write_new_files
 from groupwork.formats.tables.parquet_footer import unpacked_size
 from groupwork.learning.model_file import model_bytes
 
@@ -192,7 +192,7 @@ def test_a_full_disk_leaves_earlier_files_whole(tmp_path):
 
 def test_several_outputs_are_replaced_all_or_none(tmp_path, monkeypatch):
     def write(text, *names):
-        with together():
+        with all_or_none():
             for name in names:
                 write_file(tmp_path / name, text)
 

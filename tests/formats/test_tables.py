@@ -11,7 +11,7 @@ from xlsxwriter import Workbook
 
 from groupwork import InputError, read_study
 from groupwork.formats import text
-from groupwork.formats.output import protect, table_bytes, write_new_files
+from groupwork.formats.output import protect_inputs, table_bytes, write_new_files
 from groupwork.formats.tables.reader import parse_sheets, read_sheets
 from groupwork.formats.tables.values import parse_times
 
@@ -150,4 +150,4 @@ def test_files_are_written_all_or_none(tmp_path):
             write_new_files(tmp_path, files)
         assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("mine.csv", "mine")]
     with pytest.raises(InputError, match="part of the input"):
-        protect([tmp_path], tmp_path / "mine.csv")
+        protect_inputs([tmp_path], tmp_path / "mine.csv")

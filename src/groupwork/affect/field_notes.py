@@ -12,7 +12,7 @@ from groupwork.affect.readers.bromp import Observed
 from groupwork.data.errors import InputError
 from groupwork.data.sessions import OBSERVATIONS
 from groupwork.data.words import normalise_name
-from groupwork.formats.tables.name_column import one_spelling
+from groupwork.formats.tables.name_column import unify_spelling
 
 LONGEST_DAY_S = 12 * 3600
 
@@ -47,7 +47,7 @@ def gather_observations(
             shift_s = _shift(file, part["session"][0], start, began.get(session), placing)
             parts.append(part.with_columns(pl.col("t_s") + shift_s))
     rows = pl.concat(parts, how="diagonal")
-    return rows.with_columns(one_spelling(rows[c]) for c in ("session", "observer") if c in rows), began
+    return rows.with_columns(unify_spelling(rows[c]) for c in ("session", "observer") if c in rows), began
 
 
 def _offset(file: Observed, placing: Placing) -> float | None:

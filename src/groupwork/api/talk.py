@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from groupwork.api.workflows import comparing, evaluating, training
-from groupwork.data.checks import Frame
 from groupwork.data.errors import InputError
 from groupwork.data.extras import require
 from groupwork.data.rubric import Rubric
 from groupwork.data.selection import Selection
 from groupwork.data.study import Study
+from groupwork.data.validation import Frame
 from groupwork.formats.study.rubric_file import read_rubric
 from groupwork.formats.study.source import File, Source, as_paths, read_study
 from groupwork.learning.cases import Cases

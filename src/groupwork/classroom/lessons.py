@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from groupwork.classroom.class_list import clean_name
 from groupwork.classroom.database import Database, NotFoundError, insert
-from groupwork.classroom.roster import Student, free_name, students_of
+from groupwork.classroom.roster import Student, students_of, unique_file_stem
 from groupwork.classroom.rubrics import Button, buttons, stored_rubric
 from groupwork.data.errors import InputError, choose
 from groupwork.data.rubric import Layer, Rubric
@@ -194,7 +194,7 @@ def start_lesson(
             connection,
             "activities",
             class_id=class_id,
-            name=free_name(clean_name(name, "activity's name"), taken),
+            name=unique_file_stem(clean_name(name, "activity's name"), taken),
             rubric_id=rubric_id,
             layer=layer,
             hold_s=hold_s,
@@ -225,7 +225,9 @@ def move(db: Database, lesson: Lesson, student_id: str, group_id: str | None) ->
 
 
 def add_group(db: Database, lesson: Lesson) -> None:
-    name = free_name(f"Group {len(lesson.groups) + 1}", [group.name for group in lesson.groups.values()])
+    name = unique_file_stem(
+        f"Group {len(lesson.groups) + 1}", [group.name for group in lesson.groups.values()]
+    )
     with db.write() as connection:
         insert(connection, "groups", activity_id=lesson.id, name=name)
 

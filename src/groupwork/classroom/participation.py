@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from groupwork.classroom.taps import Span
+from groupwork.data.intervals import already_covered_s
 from groupwork.data.rubric import Layer
 
 RECENT_S = 20 * 60
@@ -18,11 +19,12 @@ Amounts = dict[str, float]
 def amounts(observed: Iterable[Span], since_s: float = 0) -> dict[str, Amounts]:
     """Each student's seconds in each code, or number of events. Two observers' time together counts once."""
     found: dict[str, Amounts] = {}
-    reached: dict[str, float] = {}
-    for student, _, code, start_s, end_s in observed:
-        amount = 1.0 if start_s == end_s else end_s - max(start_s, reached.get(student, since_s))
-        if amount > 0 and end_s >= since_s:
-            reached[student] = end_s
+    recent = [span for span in observed if span.end_s >= since_s]
+    starts, ends = [max(span.start_s, since_s) for span in recent], [span.end_s for span in recent]
+    repeated = already_covered_s(starts, ends, [span.student_id for span in recent]).tolist()
+    for (student, _, code, start_s, end_s), repeated_s in zip(recent, repeated, strict=True):
+        amount = 1.0 if start_s == end_s else end_s - max(start_s, since_s) - repeated_s
+        if amount > 1e-5:
             own = found.setdefault(student, {})
             own[code] = own.get(code, 0) + amount
     return found

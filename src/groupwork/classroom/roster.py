@@ -26,7 +26,7 @@ def students_of(connection: sqlite3.Connection, class_id: str) -> dict[str, Stud
     return {row["id"]: Student(**row) for row in sorted(rows, key=lambda row: natural_key(row["name"]))}
 
 
-def free_name(name: str, taken: Sequence[str]) -> str:
+def unique_file_stem(name: str, taken: Sequence[str]) -> str:
     """`name`, with a number after it if it is taken."""
     used = set(map(normalise_name, taken))
     choices = (name, *(f"{name} ({number})" for number in range(2, len(used) + 2)))

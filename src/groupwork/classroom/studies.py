@@ -13,10 +13,10 @@ from groupwork.classroom.extension import Extension
 from groupwork.classroom.lessons import Group, Lesson
 from groupwork.classroom.links import TEACHER
 from groupwork.classroom.taps import PAPER, Span, read_taps, spans
-from groupwork.data.checks import build_study
 from groupwork.data.errors import InputError
 from groupwork.data.study import EVENTS, MEMBERS, RATINGS, TASK, TASKS, Study
 from groupwork.data.timeline import Timeline, Track, step_count
+from groupwork.formats.study.source import build_study
 
 
 def observations(db: Database, lesson: Lesson, until: float) -> Iterator[tuple[Group, list[Span]]]:

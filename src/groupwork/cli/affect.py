@@ -159,20 +159,20 @@ def predict(
 ) -> None:
     """Write an event for each 20 seconds of a recording, and a timeline chart."""
     from groupwork.api import affect
-    from groupwork.formats.output import file_name, protect, together
+    from groupwork.formats.output import all_or_none, file_name, protect_inputs
 
     if model is None:
         raise InputError(
             "No affect model comes ready made. Fit one with `groupwork affect train`, and give it "
             "with --model."
         )
-    protect([data, model], report)  # Saving refuses any `out` that holds more than drafts.
+    protect_inputs([data, model], report)  # Saving refuses any `out` that holds more than drafts.
     prediction = affect.predict(data, model, group=group, task=task, student=student)
     prediction = prediction.pseudonymised() if pseudonymise else prediction
     # Students who share a table keep a chart each.
     named = [name for who in prediction.inputs for name in who if name != "1"] * (len(prediction.inputs) == 1)
     report = report or out.with_name("-".join([out.stem, *map(file_name, named)]) + ".html")
-    with together():
+    with all_or_none():
         prediction.save(out)
         prediction.save_report(report)
     if json:

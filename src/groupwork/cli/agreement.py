@@ -31,15 +31,15 @@ def agreement(
     """Show how far coders agree, on the ratings and on each layer."""
     from groupwork.api import agreement as api
     from groupwork.data.selection import Selection
-    from groupwork.formats.output import protect, together, write_file
+    from groupwork.formats.output import all_or_none, protect_inputs, write_file
     from groupwork.formats.results import write_result
     from groupwork.formats.study.source import read_study
 
-    protect([study, rubric], table, report)
+    protect_inputs([study, rubric], table, report)
     selection = Selection(layer or (), None, modality, rating_modality, dimension)
     opened = read_study(study, rubric, pseudonymise=pseudonymise)
     found = api.agreement(opened, selection, step_s=step, tolerance_s=tolerance, seed=seed)
-    with together():
+    with all_or_none():
         written = [
             table and write_result(found.table(), table),
             disagreements and found.save_disagreements(disagreements) and disagreements,

@@ -182,11 +182,11 @@ def _say_task(task: "RatedTask", said: "Explanation | Advice | None") -> None:
 
 
 def _saved(assessment: "partial[Assessment]", report: Path | None, figures: Path | None) -> "Assessment":
-    from groupwork.formats.output import protect, together
+    from groupwork.formats.output import all_or_none, protect_inputs
 
-    protect([assessment.keywords[name] for name in ("data", "model", "rubric")], report, figures)
+    protect_inputs([assessment.keywords[name] for name in ("data", "model", "rubric")], report, figures)
     result = assessment()
-    with together():
+    with all_or_none():
         saved = [f"Saved the report as {result.save_report(report)}"] if report else []
         if figures:
             saved.append(f"Saved {len(result.save_figures(figures))} figures and tables in {figures}")

@@ -59,21 +59,21 @@ def predict(
     from groupwork.api import feedback
     from groupwork.data.errors import InputError
     from groupwork.data.words import count
-    from groupwork.formats.output import protect, table_bytes, together
+    from groupwork.formats.output import all_or_none, protect_inputs, table_bytes
 
-    protect([data, model, themes], out, report)
+    protect_inputs([data, model, themes], out, report)
     if out:
         table_bytes(pl.DataFrame(), out.suffix)  # An unknown ending is refused before the slow part.
         if report and out.resolve() == report.resolve():
             raise InputError(f"--out and --report are both {out}. Give each its own name.")
     posts = _read(data, column, course_column, any_image_path)
-    protect({post.image for post in posts.posts}, out, report)
+    protect_inputs({post.image for post in posts.posts}, out, report)
     found = feedback.predict(posts, model, themes)
     found = found.pseudonymise() if pseudonymise else found
     warn(*found.notes[:NOTES_SHOWN])
     if len(found.notes) > NOTES_SHOWN:
         warn(f"...and {len(found.notes) - NOTES_SHOWN:,} more, which the report lists.")
-    with together():
+    with all_or_none():
         written = [out and found.save(out), report and found.save_report(report)]
     warn(*(f"Wrote {path}." for path in written if path))
     if json:

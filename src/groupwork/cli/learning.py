@@ -79,12 +79,12 @@ def evaluate(
     """Score a method on groups or people that it has not seen, beside controls."""
     import polars as pl
 
-    from groupwork.formats.output import protect, table_bytes
+    from groupwork.formats.output import protect_inputs, table_bytes
     from groupwork.formats.results import write_result
     from groupwork.learning.cluster import on_cluster
 
     _protect(experiment, predictions)
-    protect([test], predictions)
+    protect_inputs([test], predictions)
     if predictions:
         table_bytes(pl.DataFrame(), predictions.suffix)  # A wrong ending is refused now, not after the run.
     with on_cluster(cluster):
@@ -115,7 +115,7 @@ def compare(
 ) -> None:
     """Score every method side by side, as in the paper's tables."""
     from groupwork.api.workflows import compare_plan
-    from groupwork.formats.output import together
+    from groupwork.formats.output import all_or_none
     from groupwork.learning.cluster import on_cluster
     from groupwork.learning.resume import resumable
     from groupwork.reports import compared
@@ -124,7 +124,7 @@ def compare(
     for path in report or ():
         compared.format_of(path)
     # If a file cannot be written, the finished folds are still there for the next try.
-    with on_cluster(cluster), resumable(), together():
+    with on_cluster(cluster), resumable(), all_or_none():
         comparison = compare_plan(plan(), hold_out, folds, jobs)
         comparison = comparison.pseudonymised() if pseudonymise else comparison
         saved = [f"Saved the tables as {comparison.save(path)}" for path in report or ()]
@@ -157,6 +157,6 @@ def _record(evaluation: "Evaluation") -> dict[str, Any]:
 
 
 def _protect(source: "partial[Any]", *outputs: Path | None) -> None:
-    from groupwork.formats.output import protect
+    from groupwork.formats.output import protect_inputs
 
-    protect([value for value in source.keywords.values() if isinstance(value, Path)], *outputs)
+    protect_inputs([value for value in source.keywords.values() if isinstance(value, Path)], *outputs)

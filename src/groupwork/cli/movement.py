@@ -109,14 +109,14 @@ def predict(
 ) -> None:
     """Turn a whole recording into events on a student's timeline."""
     from groupwork.api import movement
-    from groupwork.formats.output import protect, together
+    from groupwork.formats.output import all_or_none, protect_inputs
 
     if model is None:
         raise InputError(
             "There is no ready-made movement model. Make one with `groupwork movement train`, or with the "
             "classroom app's guided recording, and give it with --model."
         )
-    protect([recording, model], out, report)
+    protect_inputs([recording, model], out, report)
     detected = movement.predict(
         recording,
         model,
@@ -133,7 +133,7 @@ def predict(
         platform=platform,
     )
     detected = detected.pseudonymised() if pseudonymise else detected
-    with together():
+    with all_or_none():
         detected.save(out)
         if report:
             detected.save_report(report)
@@ -175,10 +175,10 @@ def grow(
 ) -> None:
     """Add a member to the paper's ensemble for each batch of ten new people."""
     from groupwork.api import movement
-    from groupwork.formats.output import protect
+    from groupwork.formats.output import protect_inputs
     from groupwork.learning.experiment import save_model
 
-    protect([data, model], out)
+    protect_inputs([data, model], out)
     grown, evaluation = movement.grow(model, data, jobs)
     save_model(grown, out)
     if evaluation:

@@ -93,15 +93,15 @@ def participation(
     json: Json = False,
 ) -> None:
     """Show who talks, who answers whom and who is left out. It uses no coder."""
-    from groupwork.formats.output import protect, together
+    from groupwork.formats.output import all_or_none, protect_inputs
     from groupwork.formats.results import write_result
     from groupwork.talk.participation.result import participation as measured
     from groupwork.talk.source import read_talk
 
-    protect(read.keywords["data"], out, report)
+    protect_inputs(read.keywords["data"], out, report)
     found = measured(read_talk(_noted(read(words=False), pseudonymise), pseudonymise=pseudonymise))
     table = found.table()
-    with together():
+    with all_or_none():
         written = [
             out and write_result(table, out),
             report and found.save_report(report),
@@ -127,7 +127,7 @@ def predict(
 ) -> None:
     """Draft a code for each utterance, for a person to check."""
     from groupwork.api import talk
-    from groupwork.formats.output import together
+    from groupwork.formats.output import all_or_none
     from groupwork.talk.drafts.result import check_outputs
 
     if out and out.suffix.lower() == ".eaf" and not elan:
@@ -135,7 +135,7 @@ def predict(
     check_outputs(read.keywords["data"], model, out, elan, report)
     coder = talk.load_model(model)
     drafts = talk.predict(_noted(read(), pseudonymise), coder, pseudonymise=pseudonymise)
-    with together():
+    with all_or_none():
         elans = drafts.to_elan(elan) if elan else []
         written = [*elans, out and drafts.save(out), report and drafts.save_report(report)]
     if json:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from groupwork.collaboration.timelines import task_timelines
+from groupwork.data.active_coders import with_active_coders
+from groupwork.data.intervals import follows_gap, union_by_key
 from groupwork.data.rubric import Layer
 from groupwork.data.selection import Selection
 from groupwork.data.study import MAX_TASK_S, TASK, Study
 from groupwork.data.timeline import POINT_S
-from groupwork.data.watching import with_watchers
 from groupwork.data.words import column_key
 
 SAME_BOUT_S = 1.0
@@ -106,22 +107,6 @@ def feature_tables(study: Study, selection: Selection) -> dict[str, pl.DataFrame
     return tables | {"codebook": pl.DataFrame(codebook, dict.fromkeys(_CODEBOOK, pl.String), orient="row")}
 
 
-def _after_gap(key: list[str], gap_s: float) -> pl.Expr:
-    """For spans sorted by `key` and start: whether each is its key's first, or follows a gap."""
-    first = pl.any_horizontal(pl.col(c).ne_missing(pl.col(c).shift()) for c in key)
-    # Microseconds on one axis, key after key, so that one running maximum serves them all.
-    base = first.cum_sum().cast(pl.Int64) * (3 * MAX_TASK_S * 10**6)
-    start, end = (base + (side * 1e6).round().cast(pl.Int64) for side in (_START, _END))
-    return (start > end.cum_max().shift() + round(gap_s * 1e6)).fill_null(True)
-
-
-def _merged(events: pl.DataFrame, key: list[str], gap_s: float = 0) -> pl.DataFrame:
-    """Spans of one key that overlap or touch, as one."""
-    spans = events.select(*key, "start_s", "end_s").sort(*key, "start_s")
-    runs = spans.group_by(run=_after_gap(key, gap_s).cum_sum(), maintain_order=True)
-    return runs.agg(pl.col(*key, "start_s").first(), _END.max()).drop("run")
-
-
 def _bouts(
     events: pl.DataFrame, layer: Layer, students: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
@@ -135,29 +120,29 @@ def _bouts(
     if layer.kind == "state":
         events = events.with_columns(end_s=_END + (_START == _END) * POINT_S)
         once, each = (
-            _merged(events, key).group_by(_STUDENT).agg(seconds.alias(name))
+            union_by_key(events, key).group_by(_STUDENT).agg(seconds.alias(name))
             for key, name in ((_STUDENT, "observed"), (coding, "coded"))
         )
         observed = once.join(each, on=_STUDENT).with_columns(weight=pl.col("observed") / pl.col("coded"))
-        bouts = _merged(events, [*coding, "code"], SAME_BOUT_S)
-        sequence = _merged(events.filter(primary), [*coding, "code"], SAME_BOUT_S)
+        bouts = union_by_key(events, [*coding, "code"], SAME_BOUT_S)
+        sequence = union_by_key(events.filter(primary), [*coding, "code"], SAME_BOUT_S)
     else:
-        events = with_watchers(events, TASK).with_columns(own=1 / pl.col("watchers").list.len())
+        events = with_active_coders(events, TASK).with_columns(own=1 / pl.col("active_coders").list.len())
         observed = students.with_columns(observed="duration_s", weight=1.0)
         bouts, sequence = events, events.filter(primary)
     observed = observed.select(*_STUDENT, "observed", "weight")
     own = pl.lit(1.0) if layer.kind == "state" else pl.col("own")
-    follows = ~_after_gap(coding, SAME_BOUT_S if layer.kind == "state" else MAX_TASK_S)
+    sequence = sequence.sort(*coding, "start_s", "end_s", "code")
+    follows = ~follows_gap(sequence, coding, SAME_BOUT_S if layer.kind == "state" else MAX_TASK_S)
     moves = (
-        sequence.sort(*coding, "start_s", "end_s", "code")
-        .with_columns(pl.col("code").shift().alias("from"), to="code")
+        sequence.with_columns(pl.col("code").shift().alias("from"), to="code")
         .filter(follows)
         .join(observed, on=_STUDENT)
         .group_by(*_STUDENT, "from", "to")
         .agg(count=(own * pl.col("weight")).sum())
     )
     # A spell bridges the slivers that a coder leaves between annotations, but they are no time in it.
-    timed = _merged(events, [*coding, "code"]) if layer.kind == "state" else bouts
+    timed = union_by_key(events, [*coding, "code"]) if layer.kind == "state" else bouts
     amounts = pl.concat(
         rows.select(*_STUDENT, "code", n=own * n, s=own * (_END - _START) * (1 - n))
         for rows, n in ((bouts, 1), (timed, 0))

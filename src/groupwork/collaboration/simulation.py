@@ -12,10 +12,10 @@ import polars as pl
 from numpy.random import Generator
 
 from groupwork.data.arrays import Floats, Ints, Mask
-from groupwork.data.checks import build_study
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Layer, builtin_rubric
 from groupwork.data.study import BOTH_MODALITIES, TASK, Study
+from groupwork.formats.study.source import build_study
 
 MOST_GROUPS = 2000
 CODERS = ("Coder A", "Coder B", "Coder C")

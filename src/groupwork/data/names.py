@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from groupwork.data.lookalikes import bare, same_letters
+from groupwork.data.similar_names import bare, spelling_variants
 from groupwork.data.study import BOTH_MODALITIES, TABLES
 from groupwork.data.words import normalise_name
 
@@ -100,7 +100,11 @@ def doubtful_names(tables: Tables) -> Iterator[str]:
     }
     for column, parts in scopes.items():
         for one, other in sorted(
-            {pair for part in parts for pair in same_letters(part[column].drop_nulls().unique().to_list())}
+            {
+                pair
+                for part in parts
+                for pair in spelling_variants(part[column].drop_nulls().unique().to_list())
+            }
         ):
             yield (
                 f"{placed(column, one)} and {placed(column, other)} seem to be one {column}. "

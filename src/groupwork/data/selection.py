@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from groupwork.data.active_coders import with_active_coders
 from groupwork.data.errors import Faults, InputError, choose
 from groupwork.data.names import modality_name
-from groupwork.data.study import BOTH_MODALITIES, CONSENSUS, MAX_TASK_S, TASK, Study
-from groupwork.data.watching import with_watchers
+from groupwork.data.study import BOTH_MODALITIES, CONSENSUS, EVENTS, MAX_TASK_S, TASK, Study
 from groupwork.data.words import normalise_name
 
 AFFECT = "affect"
@@ -54,8 +54,8 @@ class Selection:
         return name, study.rubric.scales[name]
 
     def codings(self, study: Study) -> pl.DataFrame:
-        """Every coder's events in the chosen layers and modality."""
-        events = study.events.filter(pl.col("layer").is_in(self.layer_names(study)))
+        """Every coder's events in the chosen layers and modality, without the user's further columns."""
+        events = study.events.select(*EVENTS).filter(pl.col("layer").is_in(self.layer_names(study)))
         if self.coder:
             coder = choose(self.coder, sorted(events["coder"].drop_nulls().unique()), "a coder in this study")
             events = events.filter(pl.col("coder") == coder)
@@ -116,8 +116,10 @@ def _unsettled_time(events: pl.DataFrame) -> pl.DataFrame:
 
 def _check_whole_consensus(events: pl.DataFrame) -> None:
     """Where a consensus has no events, it may have struck out the others' or not have looked."""
-    watched = pl.col("watchers").list.eval(pl.element().str.to_lowercase().eq_missing(CONSENSUS)).list.any()
-    open_tasks = with_watchers(events, TASK).filter(~watched).group_by(*TASK, "layer").len().sort(TASK)
+    watched = (
+        pl.col("active_coders").list.eval(pl.element().str.to_lowercase().eq_missing(CONSENSUS)).list.any()
+    )
+    open_tasks = with_active_coders(events, TASK).filter(~watched).group_by(*TASK, "layer").len().sort(TASK)
     Faults(
         f'Group "{group}", task "{task}": the consensus on "{layer}" covers only part of the task, and other '
         f"coders have {n} events outside it. Complete it, or choose one coder with --coder."

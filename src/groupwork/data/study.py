@@ -47,7 +47,8 @@ REQUIRED = {
 class Study:
     """Four checked tables and their rubric. Make one with `read_study` or `build_study`.
 
-    Each table has all of its columns in `TABLES`, null where not given; `ratings` and `tasks` may have more.
+    Each table has all of its columns in `TABLES`, null where not given; any further columns of the
+    user's, such as `class`, follow as text.
     Codes, layers and ratings are spelt as in the rubric, and times are seconds from the task's start.
     `notes` says what was left out or interpreted on the way in.
     """

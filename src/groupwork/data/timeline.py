@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from groupwork.data.active_coders import active_coders
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Layer
 from groupwork.data.study import ISO_DATE, TASK, Study
-from groupwork.data.watching import watching
 from groupwork.data.words import natural_key
 
 MAX_CELLS = 20_000_000
@@ -41,11 +41,11 @@ class Track:
         return 1 if self.coder is None else int(self.coder.max()) + 1
 
     @cached_property
-    def watchers(self) -> Ints:
+    def active_coder_counts(self) -> Ints:
         """For each event, how many coders were coding that student then."""
         if self.coder is None:
             return np.ones(len(self.code), np.int64)
-        found: Ints = watching(self.student, self.coder, self.start_s).sum(axis=1)
+        found: Ints = active_coders(self.student, self.coder, self.start_s).sum(axis=1)
         return found
 
     @cached_property
@@ -63,7 +63,7 @@ class Track:
         """
         cells = np.zeros((self.students, self.steps, len(self.layer.codes)))
         if self.layer.kind == "event":
-            np.add.at(cells, (self.student, self.step, self.code), 1 / self.watchers)
+            np.add.at(cells, (self.student, self.step, self.code), 1 / self.active_coder_counts)
             return cells
         student, start, end, shares = self.pieces
         step = np.minimum(((start + end) / 2 / self.layer.step_s).astype(np.int64), self.steps - 1)
@@ -158,7 +158,8 @@ def build_timelines(study: Study, events: pl.DataFrame, by_coder: bool = False) 
     weighted = [name for name, layer in layers.items() if layer.weights]
     key = [*TASK, "coder"] if by_coder else TASK
     rows = (
-        events.filter(pl.col("rank").ne_missing("secondary") | ~pl.col("layer").is_in(weighted))
+        events.select(*TASK, "student", "layer", "code", "start_s", "end_s", "coder", "rank")
+        .filter(pl.col("rank").ne_missing("secondary") | ~pl.col("layer").is_in(weighted))
         .join(index, on=["layer", "code"])
         .with_columns(end, number=pl.col("coder").fill_null("").rank("dense").over(*key, "layer") - 1)
         .sort(*key, "layer", "start_s", "student", "k")

@@ -21,7 +21,7 @@ _WAITING = ContextVar[dict[Path, Path] | None]("partial files, and their final n
 
 
 @contextmanager
-def together() -> Iterator[dict[Path, Path]]:
+def all_or_none() -> Iterator[dict[Path, Path]]:
     """The files written in this block appear at its end, all or none. Until then the earlier ones stand."""
     if (waiting := _WAITING.get()) is not None:
         yield waiting
@@ -59,7 +59,7 @@ def _writing(path: Path) -> Iterator[None]:
 
 def write_file(path: Path, content: bytes | str) -> Path:
     """Replace `path` in one step, so that a full disk or Ctrl-C leaves what was there."""
-    with together() as waiting, _writing(path):
+    with all_or_none() as waiting, _writing(path):
         if path.is_dir():
             raise InputError(f"{path} cannot be written, since it is a folder. Give the name of a file.")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -81,13 +81,13 @@ def write_new_files(folder: Path, files: Mapping[str, bytes | str]) -> list[Path
             raise InputError(
                 f"{path} is already there and would be lost. Move it away, or choose another folder."
             )
-    with together():
+    with all_or_none():
         for path, content in new.items():
             write_file(path, content)
     return list(contents)
 
 
-def protect(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
+def protect_inputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
     """Refuse outputs that would replace an input, or a data file in an input folder."""
     for source in filter(None, inputs):
         for output in filter(None, outputs):

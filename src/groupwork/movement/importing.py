@@ -10,7 +10,7 @@ import polars as pl
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.signal import Signal
 from groupwork.data.words import clock, normalise_name
-from groupwork.formats.output import protect, write_table
+from groupwork.formats.output import protect_inputs, write_table
 from groupwork.formats.tables.reader import read_table
 from groupwork.formats.tables.values import parse_times
 from groupwork.movement.readers.acceleration import AXES
@@ -40,7 +40,7 @@ def import_recordings(
 ) -> pl.DataFrame:
     """Add recordings to the folder's samples, all or none, and give back all that it then holds."""
     file = (samples_file(folder) if folder.is_dir() else None) or folder / FILE
-    protect([*(path for path in paths if path.is_file()), spans], file)
+    protect_inputs([*(path for path in paths if path.is_file()), spans], file)
     if spans and (label or len(paths) > 1):
         raise InputError("--spans labels the parts of one recording. Give one file, and no --label.")
     held = read_samples(file, whole=True) if file.exists() else None

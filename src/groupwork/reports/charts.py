@@ -13,7 +13,7 @@ import polars as pl
 from markupsafe import Markup
 
 from groupwork.data.rubric import Layer
-from groupwork.formats.output import file_name, together, write_file, write_table
+from groupwork.formats.output import all_or_none, file_name, write_file, write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -88,7 +88,7 @@ class Chart:
 
 def save_figures(folder: Path, charts: Mapping[str, Chart], tables: Mapping[str, pl.DataFrame]) -> list[Path]:
     """Each chart as NAME.svg and NAME.png, and each table as NAME.csv."""
-    with together():
+    with all_or_none():
         paths = [write_table(table, folder / f"{file_name(name)}.csv") for name, table in tables.items()]
         for name, chart in charts.items():
             images = zip(_SAVED_AS, chart.images(*_SAVED_AS), strict=True)

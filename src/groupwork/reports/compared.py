@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from groupwork.data.errors import InputError
-from groupwork.formats.output import together, write_file
+from groupwork.formats.output import all_or_none, write_file
 from groupwork.formats.results import write_result
 from groupwork.learning import notebook
 from groupwork.learning.comparison import ComparedMethods
@@ -39,7 +39,7 @@ class Comparison(ComparedMethods):
         from groupwork.reports.charts import save_figures
         from groupwork.reports.comparison import comparison_charts
 
-        with together():
+        with all_or_none():
             saved = save_figures(Path(folder), comparison_charts(self), {"scores": self.scores()})
             return [*saved, self.save(Path(folder) / "tables.tex")]
 

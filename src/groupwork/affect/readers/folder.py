@@ -12,7 +12,7 @@ from groupwork.data.sessions import OBSERVATIONS, Sessions
 from groupwork.data.signal import Signal
 from groupwork.data.words import count, listing, normalise_name
 from groupwork.formats.output import table_bytes
-from groupwork.formats.tables.name_column import one_spelling
+from groupwork.formats.tables.name_column import unify_spelling
 from groupwork.formats.tables.reader import SUFFIXES, read_sheets, read_table
 
 MAX_LABELS = 50
@@ -123,7 +123,9 @@ def affect_files(sessions: Sessions) -> dict[str, bytes]:
 
 def _observations(path: Path, notes: list[str]) -> pl.DataFrame:
     table = read_table(path, _OBSERVED, list(OBSERVATIONS), others=True)
-    table = table.with_columns(one_spelling(table[c]) for c in ("label", "subject", "observer") if c in table)
+    table = table.with_columns(
+        unify_spelling(table[c]) for c in ("label", "subject", "observer") if c in table
+    )
     if unlabelled := table["label"].null_count():
         notes.append(f"{path.name}: left out {count(unlabelled, 'row')} with no label.")
     table = timed(table.drop_nulls("label"), path.name)

@@ -11,7 +11,7 @@ from groupwork.affect.readers.skeleton import USUAL_FPS, Tracking, posture
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError, suggest
 from groupwork.data.sessions import Recording, check_sessions, joint_of
-from groupwork.formats.tables.name_column import one_spelling
+from groupwork.formats.tables.name_column import unify_spelling
 from groupwork.formats.tables.reader import Sheet, column_key
 from groupwork.formats.tables.timestamps import check_times
 from groupwork.formats.tables.values import parse_numbers, parse_times
@@ -87,7 +87,7 @@ def read_kinect_table(sheet: Sheet, path: Path, tracking: Tracking) -> list[Reco
     if not len(table):
         raise InputError(f"{sheet.name} holds no frames. Check that someone was tracked.")
     if "subject" in table:
-        table = table.with_columns(one_spelling(table["subject"]))
+        table = table.with_columns(unify_spelling(table["subject"]))
         check_sessions(table["subject"].n_unique(), sheet.name)
     recordings = []
     for part in table.partition_by("subject") if "subject" in table else [table]:

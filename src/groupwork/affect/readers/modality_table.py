@@ -11,7 +11,7 @@ from groupwork.data.sessions import CONDUCTANCE, check_sessions
 from groupwork.data.signal import ACCELERATION, STANDARD_GRAVITY, Signal, check_readings
 from groupwork.data.study import MAX_TASK_S
 from groupwork.data.words import column_key, listing
-from groupwork.formats.tables.name_column import one_spelling
+from groupwork.formats.tables.name_column import unify_spelling
 from groupwork.formats.tables.reader import read_sheets
 from groupwork.formats.tables.values import parse_numbers, parse_times
 
@@ -25,7 +25,7 @@ _CLOCK_STEPS, _MOST_RECORDINGS = 20, 5
 
 def timed(table: pl.DataFrame, name: str) -> pl.DataFrame:
     """The table with every row's `session` and `t_s` checked."""
-    table = parse_times(table, ["t_s"], name).with_columns(one_spelling(table["session"]))
+    table = parse_times(table, ["t_s"], name).with_columns(unify_spelling(table["session"]))
     check_sessions(table["session"].rle().struct.field("value").n_unique(), name)
     for column in ("session", "t_s"):
         if table[column].null_count():

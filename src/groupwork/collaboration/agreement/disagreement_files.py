@@ -10,7 +10,7 @@ from groupwork.formats.elan.eaf_writer import eaf_bytes
 from groupwork.formats.elan.tier_roles import DISAGREEMENT
 from groupwork.formats.elan.tiers import Document
 from groupwork.formats.output import table_bytes
-from groupwork.formats.study.writer import Files, free_name, lanes, recordings, span_tier
+from groupwork.formats.study.writer import Files, lanes, recordings, span_tier, unique_file_stem
 
 
 def disagreement_files(study: Study, disagreements: pl.DataFrame) -> Files:
@@ -37,6 +37,6 @@ def disagreement_files(study: Study, disagreements: pl.DataFrame) -> Files:
             for (layer, student), own in found.items()
             for n, lane in enumerate(lanes(own), 1)
         ]
-        stem = free_name([group, name, "disagreements"], taken)
+        stem = unique_file_stem([group, name, "disagreements"], taken)
         files[f"{stem}.eaf"] = eaf_bytes(Document(f"{stem}.eaf", stem, tiers, media, origin_s))
     return files

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from groupwork.collaboration.agreement.units import matched_events, shared, time_steps
+from groupwork.data.active_coders import with_active_coders
 from groupwork.data.errors import InputError
 from groupwork.data.names import modality_name
 from groupwork.data.selection import IS_CONSENSUS, IS_DRAFT, Selection
 from groupwork.data.study import BOTH_MODALITIES, TASK, Study
-from groupwork.data.watching import with_watchers
 from groupwork.data.words import count, listing, natural_key
 from groupwork.learning.agreement import Codings, Scores, measure
 from groupwork.learning.scores import FEWEST_UNITS, Score
@@ -153,7 +153,7 @@ def layer_agreement(
     twice = coded.rows.filter(pl.col("coder").min().over("case") < pl.col("coder").max().over("case"))
     lay_out: Callable[[float], pl.DataFrame]
     if layer.kind == "event":
-        twice = with_watchers(twice, ["case"], "track")
+        twice = with_active_coders(twice, ["case"], "track")
         lay_out, own, others = partial(matched_events, twice, nothing=len(codes)), tolerance_s, _TOLERANCES_S
     else:
         lay_out, own, others = partial(time_steps, twice), step_s or layer.step_s, _STEPS_S

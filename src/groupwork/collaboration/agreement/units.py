@@ -88,7 +88,7 @@ def matched_events(events: pl.DataFrame, tolerance_s: float, nothing: int) -> pl
     """For each two coders of a task (`case`), their events paired off where they start close together.
 
     Events of one code are paired first, then the rest. One left over is paired with the label `nothing`.
-    An event counts only if its `watchers` include the other coder.
+    An event counts only if its `active_coders` include the other coder.
     """
     by_coder = events.partition_by("coder", as_dict=True)
     cases = {key: set(rows["case"].unique()) for key, rows in by_coder.items()}
@@ -97,7 +97,7 @@ def matched_events(events: pl.DataFrame, tolerance_s: float, nothing: int) -> pl
         if not (both := list(cases[a] & cases[b])):
             continue
         one, other = (
-            by_coder[key].filter(pl.col("case").is_in(both), pl.col("watchers").list.contains(peer[0]))
+            by_coder[key].filter(pl.col("case").is_in(both), pl.col("active_coders").list.contains(peer[0]))
             for key, peer in ((a, b), (b, a))
         )
         partner = np.full(len(one), -1)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from groupwork.data.errors import Faults, InputError
-from groupwork.data.mixtures import SETTINGS
+from groupwork.data.name_collisions import SETTINGS
 from groupwork.data.words import normalise_name
 from groupwork.formats.elan.naming import is_labelled
 from groupwork.formats.study.tables import TITLES

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import polars as pl
 
-from groupwork.data.checks import build_study
 from groupwork.data.errors import Faults, InputError
+from groupwork.data.name_collisions import CONTEXT
 from groupwork.data.rubric import Rubric, builtin_rubric
 from groupwork.data.study import TABLES, Study
-from groupwork.data.words import listing, natural_key, normalise_name
+from groupwork.data.validation import validate_study
+from groupwork.data.words import column_key, listing, natural_key, normalise_name
 from groupwork.formats.elan.tier_tables import ONLY_TASK, TierTables, named_fields
 from groupwork.formats.study.registry import Part, UnknownFormatError, load
 from groupwork.formats.study.rubric_file import read_rubric
@@ -40,7 +41,7 @@ def find_rubric(paths: Sequence[Path]) -> Rubric | None:
     return read_rubric(beside[0]) if beside else None
 
 
-def read_study(paths: Sequence[Path], rubric: Rubric | None = None) -> Study:
+def read_study_files(paths: Sequence[Path], rubric: Rubric | None = None) -> Study:
     """A checked study. Raises one InputError with the faults of all its files."""
     parts, notes, faults = load_parts(paths)
     return assemble(parts, rubric or find_rubric(paths) or builtin_rubric(), notes, faults, paths)
@@ -62,6 +63,11 @@ def assemble(
                 tables[name].append(placed_table(table, name, part, rubric))
         if part.unread:
             notes.append(f"{part.file}: these columns were not read: {listing(part.unread)}.")
+        # One of these may be a coder or a rank under a title that is not known.
+        if unused := [
+            c for c in part.further if column_key(c) not in (*CONTEXT, "condition") and c[:2] != "p_"
+        ]:
+            notes.append(f"{part.file}: these columns are kept, but not used in rating: {listing(unused)}.")
     found, tier_notes = tiers.tables()
     for name, table in found.items():
         tables[name].append(table)
@@ -69,7 +75,7 @@ def assemble(
     notes += tier_notes
     if "events" in joined and len(joined["events"]):
         with faults.gather():
-            study = build_study(**joined, rubric=rubric, notes=notes)
+            study = validate_study(**joined, rubric=rubric, notes=notes)
     elif not faults:
         faults.append(
             " ".join([f"No codes were found in {listing(map(str, paths))}.", *notes])
@@ -184,7 +190,7 @@ def placed_table(table: pl.DataFrame, kind: str, part: Part, rubric: Rubric) -> 
     missing = [column for column in ("group", "task") if column not in table]
     if kind not in ("events", "ratings") or not missing:
         return table
-    if part.format == "events" and (part.unread or part.name in TABLES):
+    if part.format == "events" and (part.further or part.name in TABLES):
         raise InputError(
             f'{part.file} has no column "{missing[0]}". Add it, or rename the column that holds it.'
         )

@@ -9,9 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from groupwork.data.errors import InputError
-from groupwork.data.mixtures import CONTEXT
 from groupwork.data.study import REQUIRED, TABLES
-from groupwork.data.words import column_key, listing, normalise_name
+from groupwork.data.words import listing, normalise_name
 from groupwork.formats.elan import text_export as elan_text
 from groupwork.formats.elan.eaf import read_eaf
 from groupwork.formats.elan.tiers import Document
@@ -40,6 +39,7 @@ class Part:
     documents: list[Document] = field(default_factory=list)
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
+    further: list[str] = field(default_factory=list)
 
 
 Contents = dict[str, object]
@@ -55,11 +55,9 @@ def _grid(sheet: Sheet) -> Contents:
 
 def _study_table(kind: str, sheet: Sheet) -> Contents:
     table = study_tables.read_study_table(kind, sheet)
-    unread = [c for c in table.columns[1:] if c not in TABLES[kind]] if kind in ("events", "members") else []
-    # A column such as `class` is not stored, but is checked against the groups' names.
-    context = {c: column_key(c) for c in unread if column_key(c) in CONTEXT}
-    table = table.drop(*(c for c in unread if c not in context)).rename(context)
-    return {"tables": {kind: table}, "unread": [c for c in unread if c != STAMP]}
+    table = table.drop(STAMP, strict=False) if kind == "events" else table
+    further = [c for c in table.columns[1:] if c not in TABLES[kind]] if kind == "events" else []
+    return {"tables": {kind: table}, "further": further}
 
 
 # The more particular formats come first: a BORIS export would also pass for a table of events.

@@ -2,18 +2,33 @@
 
 import re
 import tomllib
+from os import PathLike
 from pathlib import Path
+from typing import overload
 
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric, builtin_rubric, builtin_text, parse_rubric
 from groupwork.formats.text import read_text
+
+RubricSource = Rubric | str | PathLike[str]
+"""A rubric, or the path of its file."""
 
 MAX_RUBRIC_BYTES, MAX_DEPTH = 2_000_000, 20
 # The parser's time and memory grow with the square of the parts in a dotted name.
 _DEEP = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 
 
+@overload
+def as_rubric(rubric: RubricSource) -> Rubric: ...
+@overload
+def as_rubric(rubric: None) -> None: ...
+def as_rubric(rubric: RubricSource | None) -> Rubric | None:
+    """The rubric itself, or the one in the file at that path. Call this on every `rubric` parameter."""
+    return rubric if rubric is None or isinstance(rubric, Rubric) else read_rubric(Path(rubric))
+
+
 def read_rubric(path: Path) -> Rubric:
+    """Read and check a rubric file."""
     text = read_text(path, MAX_RUBRIC_BYTES).replace("\xa0", " ")
     too_deep = InputError(f"{path.name} is nested more than {MAX_DEPTH} levels deep, so it is not a rubric.")
     if _DEEP.search(text):

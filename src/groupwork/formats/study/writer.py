@@ -86,7 +86,9 @@ def elan_documents(study: Study) -> Iterator[Document]:
     for part in sorted(dict.fromkeys([*coded, *rated]), key=lambda part: natural_key(str(part))):
         (recording, *coding), rows, ratings = part, coded.get(part), rated.get(part, [])
         fields = {column: value for column, value in zip(_CODING, coding, strict=True) if value}
-        name = free_name([fields["group"], recording, fields.get("coder"), fields.get("modality")], taken)
+        name = unique_file_stem(
+            [fields["group"], recording, fields.get("coder"), fields.get("modality")], taken
+        )
         names = {*(() if rows is None else rows["task"].to_list()), *(row["task"] for row in ratings)}
         tasks = {task: placed[fields["group"], task] for task in names}
         media = next(iter(tasks.values()))["media"]
@@ -102,7 +104,7 @@ def elan_documents(study: Study) -> Iterator[Document]:
         )
 
 
-def free_name(words: Iterable[str | None], taken: set[str]) -> str:
+def unique_file_stem(words: Iterable[str | None], taken: set[str]) -> str:
     """A file's name without its suffix, unlike those `taken` in any letter case. It joins them."""
     name = "_".join(file_name(word) for word in words if word)
     if name.casefold() in taken:

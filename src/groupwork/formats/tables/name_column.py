@@ -6,7 +6,7 @@ from groupwork.data.names import respelt
 from groupwork.data.words import normalise_name
 
 
-def one_spelling(names: pl.Series) -> pl.Series:
+def unify_spelling(names: pl.Series) -> pl.Series:
     """Names that differ only in letter case, spacing or a last full stop, spelt as the first of them."""
     names, first = names.cast(pl.String), dict[str, str]()
     for name in names.rle().struct.field("value").drop_nulls().unique(maintain_order=True):

@@ -8,7 +8,7 @@ import polars as pl
 
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.signal import ACCELERATION, Signal
-from groupwork.formats.tables.name_column import one_spelling
+from groupwork.formats.tables.name_column import unify_spelling
 from groupwork.formats.tables.reader import SUFFIXES, Sheet, read_table
 from groupwork.formats.tables.values import parse_numbers, parse_times
 from groupwork.movement.readers.acceleration import (
@@ -53,7 +53,7 @@ def checked_samples(samples: pl.DataFrame) -> pl.DataFrame:
 
 def _checked(table: pl.DataFrame, name: str, whole: bool) -> pl.DataFrame:
     table = parse_numbers(parse_times(table, ["t_s"], name), AXES, name)
-    table = table.with_columns(one_spelling(table[key]) for key in KEYS)
+    table = table.with_columns(unify_spelling(table[key]) for key in KEYS)
     table = table if whole else table.drop_nulls("label")
     faults = Faults()
     for key in KEYS[:2]:

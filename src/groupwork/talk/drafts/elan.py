@@ -14,7 +14,7 @@ from groupwork.formats.elan.eaf_writer import eaf_bytes
 from groupwork.formats.elan.tier_roles import REVIEW
 from groupwork.formats.elan.tier_tables import PROPERTY
 from groupwork.formats.elan.tiers import Document, Tier
-from groupwork.formats.output import table_bytes, together, write_new_files, write_table
+from groupwork.formats.output import all_or_none, table_bytes, write_new_files, write_table
 from groupwork.formats.study.reader import RUBRIC_FILE
 from groupwork.formats.study.rubric_file import rubric_text
 from groupwork.formats.study.writer import Files, elan_documents, lanes, span_tier
@@ -51,7 +51,7 @@ def write_draft_elan(drafts: Study, speech: pl.DataFrame | None, path: Path) -> 
             )
         files[path.name if single else f"{name}.eaf"] = eaf_bytes(_marked(document, own))
         files[f"{name}.review.csv"] = table_bytes(review_list(own), ".csv")
-    with together():
+    with all_or_none():
         if single:
             return write_new_files(path.parent, files)
         return [*write_new_files(path, files | rubric_for(drafts, path)), *add_silent_members(drafts, path)]

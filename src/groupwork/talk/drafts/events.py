@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from groupwork.data.checks import build_study
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Code, Layer, Rubric
 from groupwork.data.study import TASK, Study
 from groupwork.data.transcript import UNCLEAR, Transcript
+from groupwork.formats.study.source import build_study
 from groupwork.talk.coding.coder import Coder
 from groupwork.talk.coding.features import in_context
 from groupwork.talk.coding.ready import ReadyCoder, is_english

@@ -15,7 +15,7 @@ from groupwork.data.study import TASK, Study
 from groupwork.data.transcript import Transcript
 from groupwork.data.words import normalise_name
 from groupwork.formats.elan.eaf_writer import eaf_bytes
-from groupwork.formats.output import protect, table_bytes, together, write_new_files
+from groupwork.formats.output import all_or_none, protect_inputs, table_bytes, write_new_files
 from groupwork.formats.study.draft_table import Inputs, add_drafts, read_drafts
 from groupwork.formats.study.reader import find_rubric
 from groupwork.formats.study.source import File, as_paths, read_study
@@ -122,7 +122,7 @@ def check_outputs(
     outputs = [path.resolve() for path in (out, elan, report) if path]
     if len(set(outputs)) < len(outputs):
         raise InputError("Two of the outputs have the same name. Give each its own.")
-    protect([*inputs, model], out, report)
+    protect_inputs([*inputs, model], out, report)
     if out:
         table_bytes(pl.DataFrame(), out.suffix)
         read_drafts(out)
@@ -157,5 +157,5 @@ def confirm(draft: File | Sequence[File], coder: str, out: File) -> list[Path]:
     study = replace(study, events=checked, ratings=study.ratings.clear())
     speech = read_spoken_study(as_paths(draft), study.rubric)[1]
     files = {document.file: eaf_bytes(document) for document in spoken_documents(study, speech)}
-    with together():
+    with all_or_none():
         return [*write_new_files(out, {**files, **rubric_for(study, out)}), *add_silent_members(study, out)]

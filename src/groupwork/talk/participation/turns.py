@@ -7,8 +7,8 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
-from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
+from groupwork.data.intervals import gaps, overlap_s, total_s, union
 from groupwork.data.study import TASK
 from groupwork.data.transcript import UNKNOWN_SPEAKER, WORDS, Transcript, in_order
 from groupwork.data.words import natural_key, normalise_name
@@ -62,8 +62,8 @@ def _of_task(
             'If these are several groups, add a "group" column.'
         )
     owner, words = np.array(who), said["words"].to_numpy()
-    spans = {name: _merged(start[owner == name], end[owner == name]) for name in [*names, UNKNOWN_SPEAKER]}
-    seconds = {name: float(np.diff(own).sum()) for name, own in spans.items()}
+    spans = {name: union(start[owner == name], end[owner == name]) for name in [*names, UNKNOWN_SPEAKER]}
+    seconds = {name: total_s(own) for name, own in spans.items()}
     amounts = {
         name: seconds[name] if measured or not words.any() else words[owner == name].sum() for name in names
     }
@@ -83,8 +83,7 @@ def _of_task(
         )
         for name in names
     ]
-    heard = _merged(start, end)
-    gaps = np.column_stack([heard[:-1, 1], heard[1:, 0]]) if measured else np.empty((0, 2))
+    silences = gaps(union(start, end)) if measured else np.empty((0, 2))
     found = Participation(
         group,
         task,
@@ -93,32 +92,15 @@ def _of_task(
         float(end.max()),
         speakers,
         [[replies[name, other] for other in names] for name in names],
-        round(_overlap_s([spans[name] for name in names]), 3) * measured,
-        round(float(np.diff(gaps).sum()), 3),
-        [(a, b) for a, b in gaps.tolist() if b - a >= SILENCE_S],
+        round(overlap_s([spans[name] for name in names]), 3) * measured,
+        round(total_s(silences), 3),
+        [(a, b) for a, b in silences.tolist() if b - a >= SILENCE_S],
         round(seconds[UNKNOWN_SPEAKER], 3),
         round(unnamed, 4),
     )
     if not found.enough:
         return found
     return replace(found, speakers=[replace(s, left_out=_left_out(s, speakers)) for s in speakers])
-
-
-def _merged(start: Floats, end: Floats) -> Floats:
-    """(spans, 2): the time that spans in order of their starts cover, with none overlapping."""
-    if not len(start):
-        return np.empty((0, 2))
-    reach = np.maximum.accumulate(end)
-    opens = np.r_[True, start[1:] > reach[:-1]]
-    return np.column_stack([start[opens], reach[np.r_[opens[1:], True]]])
-
-
-def _overlap_s(spans: list[Floats]) -> float:
-    """How long two or more spoke at once."""
-    times = np.concatenate([np.empty((0, 2)), *spans]).ravel()
-    order = np.argsort(times, kind="stable")
-    speaking = np.where(order % 2, -1, 1).cumsum()
-    return float(np.diff(times[order])[speaking[:-1] > 1].sum())
 
 
 def _exchanges(

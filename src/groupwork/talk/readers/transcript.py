@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from groupwork.data.errors import Faults, InputError
-from groupwork.data.lookalikes import same_letters
+from groupwork.data.similar_names import spelling_variants
 from groupwork.data.study import MAX_TASK_S, TASK
 from groupwork.data.transcript import SPAN, UNKNOWN_SPEAKER, WORD_S, WORDS, Transcript, in_order, task_details
 from groupwork.data.words import count, normalise_name
@@ -16,7 +16,7 @@ from groupwork.formats.elan.naming import file_fields
 from groupwork.formats.elan.tier_tables import ONLY_TASK
 from groupwork.formats.study.tables import TITLES
 from groupwork.formats.tables import reader as table
-from groupwork.formats.tables.name_column import one_spelling
+from groupwork.formats.tables.name_column import unify_spelling
 from groupwork.formats.tables.spans import SPAN_TITLES, in_seconds
 from groupwork.formats.text import decode, read_bytes, read_text
 from groupwork.talk.readers import subtitles
@@ -123,14 +123,14 @@ def _checked(
     said = said.filter(pl.col("text") != "")
     if not len(said):
         raise InputError(f"{name} holds no speech: every {place} is empty.")
-    said = said.with_columns(one_spelling(said[column]) for column in (*TASK, "student"))
+    said = said.with_columns(unify_spelling(said[column]) for column in (*TASK, "student"))
     said = _of_students(said)
     Faults(
         f'{name}: "{one}" and "{other}" seem to be one speaker. Use one spelling, or add their surnames.'
         for speakers in said.group_by("group", maintain_order=True).agg(
             pl.col("student").drop_nulls().unique()
         )["student"]
-        for one, other in same_letters(speakers)
+        for one, other in spelling_variants(speakers)
     ).raise_any()
     said = said.with_columns(pl.col("student").fill_null(names.student or UNKNOWN_SPEAKER))
     unnamed = int((said["student"] == UNKNOWN_SPEAKER).sum())

@@ -26,7 +26,7 @@ def bare(name: str) -> str:
     return re.sub(r"[ _.,'`-]", "", re.sub(r"(?<=\d)[ _.,'`-]+(?=\d)", "/", letters)) or name
 
 
-def same_letters(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+def spelling_variants(names: Iterable[str]) -> Iterator[tuple[str, str]]:
     """The pairs of names that differ only in accents, spaces or punctuation."""
     first: dict[str, str] = {}
     for name in sorted(names):
@@ -51,7 +51,7 @@ def _nearly(one: str, other: str) -> bool:
 @lru_cache(maxsize=1024)
 def _alike(names: frozenset[str]) -> list[tuple[str, str]]:
     pairs = combinations(sorted(names), 2) if len(names) <= MOST_COMPARED else ()
-    return sorted({*same_letters(names), *(pair for pair in pairs if _nearly(*pair))})
+    return sorted({*spelling_variants(names), *(pair for pair in pairs if _nearly(*pair))})
 
 
 def spelt_twice(

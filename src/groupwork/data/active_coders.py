@@ -15,7 +15,7 @@ MISSED = 5
 SLACK_S = 5.0
 
 
-def watching(student: Ints, coder: Ints, start_s: Floats) -> Mask:
+def active_coders(student: Ints, coder: Ints, start_s: Floats) -> Mask:
     """(events, coders) for one layer of one task, whose coders are numbered from 0.
 
     A coder was watching unless another has five or more events for a student of whom this one has none,
@@ -33,16 +33,16 @@ def watching(student: Ints, coder: Ints, start_s: Floats) -> Mask:
     return found
 
 
-def with_watchers(events: pl.DataFrame, task: Sequence[str], student: str = "student") -> pl.DataFrame:
-    """One layer's events with `watchers`, the list of coders who were watching each."""
+def with_active_coders(events: pl.DataFrame, task: Sequence[str], student: str = "student") -> pl.DataFrame:
+    """One layer's events with `active_coders`, the list of coders who were watching each."""
     several = pl.col("coder").n_unique().over(task) > 1
-    parts = [events.filter(~several).with_columns(watchers=pl.concat_list("coder"))]
+    parts = [events.filter(~several).with_columns(active_coders=pl.concat_list("coder"))]
     for rows in events.filter(several).partition_by(task):
         seats, numbers = (
             rows[c].rank("dense").fill_null(0).rank("dense").to_numpy() - 1 for c in (student, "coder")
         )
-        seen = watching(seats.astype(np.int64), numbers.astype(np.int64), rows["start_s"].to_numpy())
+        seen = active_coders(seats.astype(np.int64), numbers.astype(np.int64), rows["start_s"].to_numpy())
         names = rows["coder"].unique().sort().to_list()
         lists = [[name for name, there in zip(names, row, strict=True) if there] for row in seen.tolist()]
-        parts.append(rows.with_columns(watchers=pl.Series(lists, dtype=pl.List(rows["coder"].dtype))))
+        parts.append(rows.with_columns(active_coders=pl.Series(lists, dtype=pl.List(rows["coder"].dtype))))
     return pl.concat(parts)

@@ -11,11 +11,17 @@ from typing import Any, Protocol, cast, runtime_checkable
 import polars as pl
 
 from groupwork.data.errors import Faults, suggest
-from groupwork.data.lookalikes import spelt_twice
-from groupwork.data.mixtures import CONTEXT, doubled_events, groups_by_case, merged_codings, merged_groups
+from groupwork.data.name_collisions import (
+    CONTEXT,
+    doubled_events,
+    groups_by_case,
+    merged_codings,
+    merged_groups,
+)
 from groupwork.data.names import doubtful_names, one_spelling, respelt
 from groupwork.data.rubric import Code, Layer, Rubric, builtin_rubric
-from groupwork.data.study import ISO_DATE, MAX_TASK_S, REQUIRED, TABLES, TASK, Columns, Study
+from groupwork.data.similar_names import spelt_twice
+from groupwork.data.study import EVENTS, ISO_DATE, MAX_TASK_S, REQUIRED, TABLES, TASK, Columns, Study
 from groupwork.data.words import clock, column_key, count, listing, normalise_name
 
 PLACE: Columns = {"_file": pl.String, "_tier": pl.String, "_row": pl.Int64}
@@ -24,7 +30,6 @@ _CHOICES = {
     "source": {name: name for name in ("human", "model", "simulated")},
     "timing": {name: name for name in ("measured", "estimated")},
 }
-_OPEN = ("ratings", "tasks")  # These keep their further columns.
 MAX_OFFSET_S = 30 * MAX_TASK_S
 Row = dict[str, Any]
 
@@ -37,7 +42,7 @@ class Frame(Protocol):
     def columns(self) -> Any: ...
 
 
-def build_study(
+def validate_study(
     events: Frame,
     ratings: Frame | None = None,
     tasks: Frame | None = None,
@@ -63,15 +68,16 @@ def build_study(
         )
     for name, table in tables.items():
         check.filled(name, table)
-        tables[name] = check.apart(name, table)
+        check.apart(name, table)
     tables["events"] = check.repeats(check.times(check.codes(check.choices(tables["events"]))))
     tables["ratings"] = check.ratings(check.choices(tables["ratings"]))
     tables["tasks"] = check.tasks(tables["tasks"])
     tables["members"] = tables["members"].unique(list(TABLES["members"]), keep="first", maintain_order=True)
     check.faults.raise_any()
-    check.students(tables["events"], tables["members"])
-    check.faults.extend(merged_codings(tables["events"], check.rubric))
-    check.faults.extend(doubled_events(tables["events"], check.rubric))
+    coded = tables["events"].select(*EVENTS, *PLACE)
+    check.students(coded, tables["members"])
+    check.faults.extend(merged_codings(coded, check.rubric))
+    check.faults.extend(doubled_events(coded, check.rubric))
     check.faults.raise_any()
     check.links(tables)
     return Study(check.rubric, notes=tuple(check.notes), **{n: t.drop(*PLACE) for n, t in tables.items()})
@@ -104,7 +110,7 @@ class _Check:
             return pl.DataFrame(schema=schema)
         self.faults.extend(f'The {name} table has no column "{c}".' for c in REQUIRED[name] if c not in table)
         absent = {"_file": pl.lit(name), "_row": pl.int_range(1, pl.len() + 1)}
-        extra = [c for c in table.columns if c not in schema and (name in _OPEN or column_key(c) in CONTEXT)]
+        extra = [c for c in table.columns if c not in schema]
         return table.select(
             *(
                 (pl.col(c) if c in table else absent.get(c, pl.lit(None))).cast(kind, strict=False).alias(c)
@@ -119,12 +125,11 @@ class _Check:
                 say = f'"{column}" is empty. Fill it in or remove the row.'
                 self.refuse(table, pl.col(column).is_null(), lambda _, say=say: say)  # type: ignore[misc]
 
-    def apart(self, name: str, table: pl.DataFrame) -> pl.DataFrame:
+    def apart(self, name: str, table: pl.DataFrame) -> None:
         """A column such as `class` must not show that one name stands for two groups."""
         context = [c for c in table.columns if column_key(c) in CONTEXT and c not in self.rubric.dimensions]
         for column in context:
             self.faults.extend(merged_groups(table, column, column_key(column)))
-        return table if name in _OPEN else table.drop(context)
 
     def students(self, events: pl.DataFrame, members: pl.DataFrame) -> None:
         def spelt(group: str, name: str) -> str:

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
-from groupwork.data.arrays import Floats
+from groupwork.data.intervals import already_covered_by_key_s
 from groupwork.data.rubric import Rubric
 from groupwork.data.study import MAX_TASK_S, TASK
 from groupwork.data.words import listing
@@ -72,7 +71,9 @@ def groups_by_case(events: pl.DataFrame) -> Iterator[str]:
     for other, name in pairs:
         parts = [groups.get((group,), timed.clear()) for group in (other, name)]
         rows, (one, two) = pl.concat(parts), (set(part["student"]) for part in parts)
-        shared = _twice(rows, key).sum() - _twice(rows, ["group", *key]).sum()
+        shared = (
+            already_covered_by_key_s(rows, key).sum() - already_covered_by_key_s(rows, ["group", *key]).sum()
+        )
         doubled = shared > 0.25 * float((rows["end_s"] - rows["start_s"]).sum())
         if min(len(one), len(two)) > 1 and (doubled or not one & two):
             yield (
@@ -89,9 +90,9 @@ def merged_codings(events: pl.DataFrame, rubric: Rubric) -> Iterator[str]:
     """
     states = [name for name, layer in rubric.layers.items() if layer.kind == "state"]
     rows = events.filter(pl.col("coder").is_null(), pl.col("layer").is_in(states))
-    if not len(rows) or not (twice := _twice(rows, [*_CODING, "student"])).any():
+    if not len(rows) or not (twice := already_covered_by_key_s(rows, [*_CODING, "student"])).any():
         return
-    rows = rows.with_columns(twice=twice, same=_twice(rows, [*_CODING, "student", "code"]))
+    rows = rows.with_columns(twice=twice, same=already_covered_by_key_s(rows, [*_CODING, "student", "code"]))
     found = rows.group_by(_CODING, maintain_order=True).agg(
         pl.col("twice", "same").sum(),
         seen=(pl.col("end_s") - pl.col("start_s") - pl.col("twice")).sum(),
@@ -156,17 +157,3 @@ def _first(found: pl.DataFrame) -> str:
     row, tasks = found.row(0, named=True), found.n_unique(TASK)
     more = f" (and {tasks - 1:,} more)" if tasks > 1 else ""
     return f'{row["file"]}: group "{row["group"]}", task "{row["task"]}"{more}'
-
-
-def _twice(events: pl.DataFrame, key: list[str]) -> Floats:
-    """The seconds of each event that an earlier one with the same `key` covers too."""
-    line = np.unique(events.select(key).hash_rows().to_numpy(), return_inverse=True)[1]
-    # Whole milliseconds on one axis, line after line, so that a single sweep serves them all.
-    start, end = (
-        np.rint(events[c].to_numpy() * 1000).astype(np.int64) + (line << 32) for c in ("start_s", "end_s")
-    )
-    order = np.argsort(start, kind="stable")
-    reached = np.concatenate([[0], np.maximum.accumulate(end[order])[:-1]])
-    twice = np.empty(len(events))
-    twice[order] = np.maximum(np.minimum(end[order], reached) - start[order], 0) / 1000
-    return twice
