@@ -17,7 +17,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 
 from groupwork.api import feedback
-from groupwork.feedback.reader import TEXT_ENCODER
+from groupwork.feedback.sentiment.model import TEXT_ENCODER
 
 SETS = {name: SHARED / "data" / "feedback" / name / "posts.csv" for name in ("herath", "mvsa_single")}
 

@@ -3,11 +3,11 @@ import pytest
 
 from groupwork import InputError
 from groupwork.api import feedback
-from groupwork.feedback.attention import CONCERN
-from groupwork.feedback.concern import words_of_concern
 from groupwork.feedback.questions import implied_label, own_words
+from groupwork.feedback.read_first import CONCERN
 from groupwork.feedback.readers.survey import read_comments
-from groupwork.feedback.wording import language, unstretched
+from groupwork.feedback.tagging.concern import words_of_concern
+from groupwork.feedback.text import language, unstretched
 from groupwork.formats.output import workbook_bytes, write_table
 
 LIKE, DISLIKE, CHANGE = "What did you like most?", "What did you dislike?", "What could be improved?"

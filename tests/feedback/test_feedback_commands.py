@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from groupwork.api import feedback
-from groupwork.feedback.attention import CONCERN, CRITICAL, UNREAD, is_request
-from groupwork.feedback.concern import words_of_concern
+from groupwork.feedback.read_first import CONCERN, CRITICAL, UNREAD, is_request
+from groupwork.feedback.tagging.concern import words_of_concern
 from groupwork.formats.output import workbook_bytes
 
 ROWS = [

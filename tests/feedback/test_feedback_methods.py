@@ -7,9 +7,11 @@ from sklearn.metrics import f1_score
 from groupwork import InputError, save_model
 from groupwork.api import feedback
 from groupwork.api.feedback import Post
-from groupwork.feedback import default, pictures, ridge
 from groupwork.feedback.readers.picture import read_picture
-from groupwork.feedback.wording import language, sentences, spelled_out, split_hashtags
+from groupwork.feedback.sentiment import picture_encoders as pictures
+from groupwork.feedback.sentiment import ridge
+from groupwork.feedback.sentiment import stacked as default
+from groupwork.feedback.text import language, sentences, spelled_out, split_hashtags
 
 
 @pytest.mark.parametrize("method", feedback.METHODS.homes)

@@ -6,8 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from groupwork.feedback.evidence import LowRankFusion, combine, expected, opinion
-from groupwork.feedback.network import FusionNetwork, HashtagGate, Outputs, joint_loss
+from groupwork.feedback.sentiment.fusion_network import FusionNetwork, HashtagGate, Outputs, joint_loss
+from groupwork.feedback.sentiment.fusion_rules import LowRankFusion, combine, expected, opinion
 
 evidence = st.lists(st.floats(0, 1000), min_size=3, max_size=3).map(
     lambda e: torch.tensor([e], dtype=torch.float64)

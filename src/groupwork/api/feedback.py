@@ -9,12 +9,12 @@ from typing import Any
 from groupwork.api.workflows import comparing, evaluating, training
 from groupwork.data.errors import InputError
 from groupwork.data.words import count
-from groupwork.feedback.comments import Prediction
-from groupwork.feedback.default import Stacked
 from groupwork.feedback.posts import Feedback, Post, feedback_cases, read_feedback
-from groupwork.feedback.prediction import predict_posts
-from groupwork.feedback.reader import MODALITIES, Reader
-from groupwork.feedback.themes import read_themes
+from groupwork.feedback.result import Prediction
+from groupwork.feedback.sentiment.labelling import predict_posts
+from groupwork.feedback.sentiment.model import MODALITIES, Reader
+from groupwork.feedback.sentiment.stacked import Stacked
+from groupwork.feedback.tagging.themes import read_themes
 from groupwork.learning.experiment import Experiment, Methods, Plan, checked_settings
 
 __all__ = [
@@ -35,10 +35,10 @@ Place = str | PathLike[str]
 METHODS: Methods[Reader] = Methods(
     "feedback",
     {
-        "stacked": "feedback.default:Stacked",
-        "fusion": "feedback.fusion:Fusion",
-        "concatenate": "feedback.fusion:Concatenation",
-        "average": "feedback.fusion:Average",
+        "stacked": "feedback.sentiment.stacked:Stacked",
+        "fusion": "feedback.sentiment.fusion:Fusion",
+        "concatenate": "feedback.sentiment.fusion:Concatenation",
+        "average": "feedback.sentiment.fusion:Average",
     },
 )
 load_model = METHODS.load

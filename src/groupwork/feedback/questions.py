@@ -2,7 +2,7 @@
 
 import re
 
-from groupwork.feedback.wording import plain
+from groupwork.feedback.text import plain
 
 BARE_WORDS = 6
 _ASKS_FOR_CHANGE = re.compile(

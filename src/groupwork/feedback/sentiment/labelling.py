@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from groupwork.feedback.attention import SURE, reasons_to_read
 from groupwork.feedback.posts import Feedback, Post
 from groupwork.feedback.questions import implied_label, own_words
-from groupwork.feedback.reader import Reader
+from groupwork.feedback.read_first import SURE, reasons_to_read
 from groupwork.feedback.readers.survey_columns import is_no_comment
-from groupwork.feedback.wording import language, spelled_out, unstretched
+from groupwork.feedback.sentiment.model import Reader
+from groupwork.feedback.text import language, spelled_out, unstretched
 
 READ, PICTURE_ONLY, NO_COMMENT = "read", "picture only", "no comment"
 OTHER_LANGUAGE, NO_WORDS, NOT_READ = "other language", "no words", "not read"

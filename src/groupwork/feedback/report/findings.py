@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from groupwork.data.arrays import Ints, Mask
-from groupwork.feedback import themes as topics
-from groupwork.feedback.attention import CONCERN, is_request
-from groupwork.feedback.prediction import BY_QUESTION, READ
 from groupwork.feedback.questions import asks_for_change, own_words
-from groupwork.feedback.reader import Reader
+from groupwork.feedback.read_first import CONCERN, is_request
 from groupwork.feedback.readers.survey_columns import is_no_comment
-from groupwork.feedback.themes import Theme
-from groupwork.feedback.wording import sentences, spelled_out
+from groupwork.feedback.sentiment.labelling import BY_QUESTION, READ
+from groupwork.feedback.sentiment.model import Reader
+from groupwork.feedback.tagging import themes as topics
+from groupwork.feedback.tagging.themes import Theme
+from groupwork.feedback.text import sentences, spelled_out
 from groupwork.learning.cache import Vectors
 
 FEWEST = 2

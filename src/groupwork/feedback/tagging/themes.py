@@ -48,7 +48,7 @@ class Theme:
 
 def read_themes(path: Path | None = None) -> list[Theme]:
     """The built-in themes, with the actions, words and further themes of a table `theme, action, words`."""
-    listed = tomllib.loads(files("groupwork.feedback").joinpath("themes.toml").read_text(encoding="utf-8"))
+    listed = tomllib.loads(files(__package__).joinpath("themes.toml").read_text(encoding="utf-8"))
     themes = {normalise_name(name): Theme(name, **rest) for name, rest in listed.items()}
     if path is None:
         return list(themes.values())

@@ -11,11 +11,11 @@ from scipy.special import log_softmax, softmax
 
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.data.words import normalise_name
-from groupwork.feedback.pictures import encode_descriptions, encode_scenes
 from groupwork.feedback.posts import SENTIMENTS, Post
-from groupwork.feedback.reader import Reader, Reading, present
-from groupwork.feedback.ridge import Linear, calibrate, dense_ridge, sparse_ridge
-from groupwork.feedback.wording import spelled_out
+from groupwork.feedback.sentiment.model import Reader, Reading, present
+from groupwork.feedback.sentiment.picture_encoders import encode_descriptions, encode_scenes
+from groupwork.feedback.sentiment.ridge import Linear, calibrate, dense_ridge, sparse_ridge
+from groupwork.feedback.text import spelled_out
 from groupwork.learning.estimator import Arrays, Inputs
 from groupwork.learning.ngrams import hashed_ngrams, inverse_frequency, tfidf
 from groupwork.learning.text import unit_length
@@ -31,7 +31,7 @@ _DESCRIPTION_SCALE, _NEUTRAL_YIELDS = 80.0, 0.25
 @cache
 def starter() -> dict[str, dict[str, list[str]]]:
     """The model-written examples, by kind and label."""
-    return tomllib.loads(files("groupwork.feedback").joinpath("starter.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(files(__package__).joinpath("starter.toml").read_text(encoding="utf-8"))
 
 
 def _yielding(text: Floats, picture: Floats, neutral: Mask) -> Floats:

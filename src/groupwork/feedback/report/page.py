@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from groupwork.data.words import natural_key
-from groupwork.feedback.attention import (
+from groupwork.feedback.posts import SENTIMENTS
+from groupwork.feedback.read_first import (
     CONCERN,
     CRITICAL,
     DISAGREES,
@@ -15,10 +16,9 @@ from groupwork.feedback.attention import (
     UNREAD,
     UNSURE,
 )
-from groupwork.feedback.concern import words_of_concern
-from groupwork.feedback.findings import Findings, Recurring
-from groupwork.feedback.posts import SENTIMENTS
-from groupwork.feedback.prediction import NO_COMMENT
+from groupwork.feedback.report.findings import Findings, Recurring
+from groupwork.feedback.sentiment.labelling import NO_COMMENT
+from groupwork.feedback.tagging.concern import words_of_concern
 from groupwork.reports.charts import LOWERS, PALETTE, RAISES, ink_on
 from groupwork.reports.page import render
 
@@ -55,7 +55,7 @@ def feedback_page(
     themes = [theme for theme in findings.themes if quoting or theme.listed]
     rows = table.to_dicts()
     return render(
-        "feedback/templates/feedback.html",
+        "feedback/report/templates/feedback.html",
         name=name,
         summary=summary,
         caution=caution,

@@ -10,17 +10,17 @@ from scipy.special import softmax
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError, choose
 from groupwork.data.extras import require
-from groupwork.feedback.pictures import DETR, MOST_REGIONS, encode_regions, encode_scenes
 from groupwork.feedback.posts import SENTIMENTS, Post
-from groupwork.feedback.reader import Reader, Reading, present
-from groupwork.feedback.wording import split_hashtags
+from groupwork.feedback.sentiment.model import Reader, Reading, present
+from groupwork.feedback.sentiment.picture_encoders import DETR, MOST_REGIONS, encode_regions, encode_scenes
+from groupwork.feedback.text import split_hashtags
 from groupwork.learning.cache import Vectors
 from groupwork.learning.estimator import Arrays, Inputs
 from groupwork.learning.folds import validation_split
 
 torch = require("torch", "language")
 
-from groupwork.feedback.network import FusionNetwork, cross_entropy, joint_loss  # noqa: E402
+from groupwork.feedback.sentiment.fusion_network import FusionNetwork, cross_entropy, joint_loss  # noqa: E402
 from groupwork.learning import trainer  # noqa: E402
 
 PARTS = ("hashtags", "gate", "objects", "scene", "shared", "private")

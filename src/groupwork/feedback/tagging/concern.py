@@ -8,8 +8,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from groupwork.feedback.themes import meanings
-from groupwork.feedback.wording import plain, sentences
+from groupwork.feedback.tagging.themes import meanings
+from groupwork.feedback.text import plain, sentences
 from groupwork.learning.cache import Vectors
 
 # The cosine to a worrying example, and by how much it must pass that to any everyday one.
@@ -74,5 +74,5 @@ def of_concern(texts: Sequence[str], praise: Sequence[bool]) -> list[bool]:
 
 @cache
 def _examples() -> tuple[Vectors, Vectors]:
-    listed = tomllib.loads(files("groupwork.feedback").joinpath("concern.toml").read_text(encoding="utf-8"))
+    listed = tomllib.loads(files(__package__).joinpath("concern.toml").read_text(encoding="utf-8"))
     return meanings(listed["worrying"]), meanings(listed["everyday"])

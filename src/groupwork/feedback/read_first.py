@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from groupwork.feedback.concern import of_concern
-from groupwork.feedback.wording import plain
+from groupwork.feedback.tagging.concern import of_concern
+from groupwork.feedback.text import plain
 
 CONCERN = "May be about safety, distress, fair treatment or access"
 UNREAD = "Could not be read by the model"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from groupwork.feedback.evidence import LowRankFusion, combine, expected, opinion
+from groupwork.feedback.sentiment.fusion_rules import LowRankFusion, combine, expected, opinion
 
 DROPOUT = 0.3
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.data.errors import InputError, choose
-from groupwork.feedback.pictures import SIGLIP
 from groupwork.feedback.posts import Post, as_posts
-from groupwork.feedback.wording import ENGLISH, language, spelled_out
+from groupwork.feedback.sentiment.picture_encoders import SIGLIP
+from groupwork.feedback.text import ENGLISH, language, spelled_out
 from groupwork.learning.cache import Vectors
 from groupwork.learning.estimator import Arrays, Estimator, Inputs
 from groupwork.learning.pretrained import fingerprint

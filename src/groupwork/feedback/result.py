@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from groupwork.data.words import count, listing
-from groupwork.feedback.findings import Findings, find
-from groupwork.feedback.prediction import NO_COMMENT
-from groupwork.feedback.reader import Reader
-from groupwork.feedback.themes import Theme
+from groupwork.feedback.report.findings import Findings, find
+from groupwork.feedback.sentiment.labelling import NO_COMMENT
+from groupwork.feedback.sentiment.model import Reader
+from groupwork.feedback.tagging.themes import Theme
 from groupwork.formats.results import write_result
 from groupwork.learning.notebook import paragraphs
 from groupwork.reports.reported import Reported
@@ -90,7 +90,7 @@ class Prediction(Reported):
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""
-        from groupwork.feedback.report import feedback_page
+        from groupwork.feedback.report.page import feedback_page
 
         private = self.pseudonymised
         return feedback_page(
