@@ -25,6 +25,9 @@ class App:
         self.server, self.teacher, self.stranger = server, teacher, stranger
         self.origin, self.room, self.db = server.origin, server.room, server.room.db
 
+    def lesson(self, activity_id):
+        return Running(self, activity_id)
+
     def start(self, names=NAMES, size=4, ago_s=600, rubric=None, class_id=None, **settings):
         """A lesson that began some time ago, with the names in groups of `size`."""
         class_id = class_id or roster.create_class(self.db, "7B", [(name, None) for name in names])
@@ -80,6 +83,11 @@ class Running:
         response = self.app.teacher.post(f"{self.path}{where}/{path}", data=fields)
         assert response.is_success, response.text
         return response
+
+    def page(self, path="", group=None):
+        """The text of one of the activity's pages, or of a group's."""
+        parts = [self.path, f"groups/{self.groups[group]}" if group else "", path]
+        return self.app.teacher.get("/".join(filter(None, parts))).raise_for_status().text
 
     def link(self, group):
         return re.search(r"/link/observer/[\w-]+/", self.post_links(group).text)[0]
