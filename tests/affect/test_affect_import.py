@@ -151,7 +151,7 @@ def test_a_sensor_that_stopped_and_began_again_leaves_a_gap(body, tmp_path):
 
 def test_all_samples_import_at_once_and_nothing_is_overwritten(body, run, tmp_path):
     found = run("affect", "import", body, "--out", tmp_path, "--json").json
-    assert (len(found["sessions"]), found["observations"]) == (50 + 9, 4349)
+    assert (len(found["sessions"]), found["observations"]) == (50 + 10, 4349)
     before = (tmp_path / "eda.parquet").read_bytes()
     assert run("affect", "import", body / "shimmer", "--out", tmp_path).code == 2
     assert (tmp_path / "eda.parquet").read_bytes() == before

@@ -22,6 +22,7 @@ def test_every_sample_file_is_inspected(body, run):
     }
     assert formats == {
         "bromp": "bromp",
+        "embraceplus": "embraceplus",
         "empatica_e4": "empatica-e4",
         "kinect": "kinect-v2",
         "openpose": "openpose",

@@ -19,6 +19,8 @@ from groupwork.data.study import MAX_TASK_S
 from groupwork.data.words import listing, natural_key, normalise_name
 
 EVERY = ""
+# Times worked out from a start and a rate drift a little, so one file can run just into the next.
+MAX_OVERLAP_S = 1.0
 MARKS = {"session": pl.String, "t_s": pl.Float64}
 Value = TypeVar("Value")
 
@@ -194,7 +196,10 @@ def _joined(session: str, offsets: Mapping[Recording, float]) -> dict[str, Signa
     for modality, listed in parts.items():
         listed.sort(key=lambda part: part[1].t_s[0])
         for (one, before), (other, after) in pairwise(listed):
-            if after.t_s[0] <= before.t_s[-1] or (before.channels, before.units) != (
+            if after.t_s[0] <= max(before.t_s[-1] - MAX_OVERLAP_S, before.t_s[0]) or (
+                before.channels,
+                before.units,
+            ) != (
                 after.channels,
                 after.units,
             ):
@@ -203,7 +208,8 @@ def _joined(session: str, offsets: Mapping[Recording, float]) -> dict[str, Signa
                     "or differ in kind. Leave one out, or give it its own session with --session FILE=NAME."
                 )
         t_s, values = np.concatenate([s.t_s for _, s in listed]), np.vstack([s.values for _, s in listed])
-        joined[modality] = replace(listed[0][1], t_s=t_s, values=values)
+        rising = np.diff(np.maximum.accumulate(t_s), prepend=-np.inf) > 0
+        joined[modality] = replace(listed[0][1], t_s=t_s[rising], values=values[rising])
     return joined
 
 

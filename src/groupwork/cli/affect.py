@@ -79,7 +79,8 @@ def import_files(
     files: Annotated[
         list[Path],
         Argument(
-            metavar="FILE...", help="Q-Sensor, E4, Shimmer, Kinect, OpenPose or BROMP files or folders."
+            metavar="FILE...",
+            help="Q-Sensor, E4, EmbracePlus, Shimmer, Kinect, OpenPose or BROMP files or folders.",
         ),
     ],
     out: Annotated[Path, Option(help="The affect folder to make.")],

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from groupwork.affect.readers import bromp, empatica, kinect, openpose, qsensor, shimmer
+from groupwork.affect.readers import bromp, embraceplus, empatica, kinect, openpose, qsensor, shimmer
 from groupwork.affect.readers.skeleton import USUAL_FPS, Tracking
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.sessions import Recording
 from groupwork.data.words import listing
 from groupwork.formats.tables.reader import SUFFIXES, Sheet, read_sheets
 
-FORMATS = "Q-Sensor, Empatica E4, Shimmer, Kinect, OpenPose or BROMP"
+FORMATS = "Q-Sensor, Empatica E4, EmbracePlus, Shimmer, Kinect, OpenPose or BROMP"
 Reader = tuple[Callable[[Sheet], bool], Callable[[Sheet, Path], Sequence[Recording | bromp.Observed]]]
 
 
@@ -75,6 +75,8 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
 def _read(path: Path, tracking: Tracking) -> Sequence[Recording | bromp.Observed]:
     if path.suffix.lower() == ".zip":
         return empatica.read_empatica_zip(path)
+    if embraceplus.is_embraceplus(path):
+        return embraceplus.read_embraceplus(path)
     found: list[Recording | bromp.Observed] = []
     for sheet in read_sheets(path) if path.suffix.lower() in SUFFIXES else []:
         if read := next((read for fits, read in _readers(tracking) if fits(sheet)), None):
