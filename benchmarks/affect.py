@@ -13,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVC, LinearSVC
 
-from groupwork.affect.default import MODES
-from groupwork.affect.moments import matrix, names_in
-from groupwork.affect.selection import forward_selection
-from groupwork.affect.windows import Windows, rows_between
+from groupwork.affect.features.moments import matrix, names_in
+from groupwork.affect.features.window_statistics import Windows, rows_between
+from groupwork.affect.methods.discriminant import MODES
+from groupwork.affect.methods.forward_selection import forward_selection
 from groupwork.api import affect
 from groupwork.learning.folds import unit_folds
 

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from groupwork.api import movement
 from groupwork.learning.folds import unit_folds
 from groupwork.learning.metrics import interval, resamples
-from groupwork.movement.default import KernelRecogniser
+from groupwork.movement.methods.kernel import KernelRecogniser
 from groupwork.movement.windows import turned
 
 SETS = ("head", "utd_mhad", "wisdm_watch")

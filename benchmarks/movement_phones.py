@@ -27,7 +27,7 @@ from groupwork.classroom.room import DATABASE
 from groupwork.classroom.server import Server, tune_process
 from groupwork.data.rubric import builtin_rubric
 from groupwork.learning.model_file import model_bytes
-from groupwork.movement.events import AGREEING, HOP_S
+from groupwork.movement.events.rule import AGREEING, HOP_S
 from groupwork.movement.windows import WINDOW_S
 
 HZ, SEND_S, TAP_S, CHANGE_S = 60, 0.5, 2, 15

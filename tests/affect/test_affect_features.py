@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from groupwork.affect.default import AffectDetector
-from groupwork.affect.features import response_amplitudes
-from groupwork.affect.moments import matrix, names_in
-from groupwork.affect.paper import EarlyFusion1
-from groupwork.affect.paper_features import paper_features
-from groupwork.affect.quality import stretches, usable
-from groupwork.affect.windows import Windows
+from groupwork.affect.features.baseline import response_amplitudes
+from groupwork.affect.features.moments import matrix, names_in
+from groupwork.affect.features.paper import paper_features
+from groupwork.affect.features.signal_quality import stretches, usable
+from groupwork.affect.features.window_statistics import Windows
+from groupwork.affect.methods.discriminant import AffectDetector
+from groupwork.affect.methods.fusion import EarlyFusion1
 from groupwork.data.sessions import Sessions
 from groupwork.data.signal import Signal
 

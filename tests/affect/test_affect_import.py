@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from groupwork.affect.observers import merge_observers
+from groupwork.affect.importing.observers import merge_observers
 from groupwork.api import affect
 from groupwork.data.errors import InputError
 

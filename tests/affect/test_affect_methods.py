@@ -8,10 +8,10 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.metrics import cohen_kappa_score, make_scorer
 from sklearn.svm import SVC
 
-from groupwork.affect.default import _evidence, _fit_normal
-from groupwork.affect.network import build
-from groupwork.affect.paper import cloned
-from groupwork.affect.selection import forward_selection
+from groupwork.affect.methods.discriminant import _evidence, _fit_normal
+from groupwork.affect.methods.forward_selection import forward_selection
+from groupwork.affect.methods.fusion import cloned
+from groupwork.affect.methods.network import build
 from groupwork.api import affect
 from groupwork.data.errors import InputError
 from groupwork.learning.experiment import save_model

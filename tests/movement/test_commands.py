@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from groupwork import InputError, read_study
 from groupwork.api import movement
 from groupwork.data.signal import Signal
-from groupwork.movement.events import HOP_S, Joiner
+from groupwork.movement.events.rule import HOP_S, Joiner
 
 STARTED = 1772442300  # 2026-03-02 09:05:00 UTC
 

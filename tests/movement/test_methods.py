@@ -9,10 +9,10 @@ from groupwork.api import movement
 from groupwork.data.errors import InputError
 from groupwork.learning.experiment import save_model
 from groupwork.learning.folds import unit_folds
-from groupwork.movement import spectrum
-from groupwork.movement.default import KernelRecogniser
 from groupwork.movement.labels import CASUAL, COMMUNICATIVE, chosen_labels
-from groupwork.movement.recogniser import NOTHING
+from groupwork.movement.methods import spectrum
+from groupwork.movement.methods.kernel import KernelRecogniser
+from groupwork.movement.methods.recogniser import NOTHING
 from groupwork.movement.windows import SAMPLES, STEP_S, turned
 
 METHODS = [

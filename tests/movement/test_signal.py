@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal
-from groupwork.movement.events import HOP, HOP_S
-from groupwork.movement.live import Stream
+from groupwork.movement.events.live import Stream
+from groupwork.movement.events.rule import HOP, HOP_S
 from groupwork.movement.windows import SAMPLES, STEP_S, WINDOW_S, even_runs, segment_windows, sliding_windows
 
 

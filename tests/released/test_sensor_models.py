@@ -1,4 +1,4 @@
-"""Movement and affect models that commit 071f38e stored, from simulated data, with the answers that it gave."""
+"""Models that commit 071f38e fitted on simulated data and stored, with the answers that it gave."""
 
 import json
 from pathlib import Path

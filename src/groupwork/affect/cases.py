@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from groupwork.affect.detector import NOTHING, Detector, ElapsedTime, rested_on
-from groupwork.affect.moments import modalities_read, names_in
+from groupwork.affect.features.moments import modalities_read, names_in
+from groupwork.affect.methods.detector import NOTHING, Detector, ElapsedTime, rested_on
 from groupwork.data.arrays import Mask
 from groupwork.data.errors import InputError
 from groupwork.data.research import RESEARCH_ONLY

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from groupwork.affect.detector import NOTHING, Detector
-from groupwork.affect.moments import OBSERVED_S
-from groupwork.affect.windows import rows_between
+from groupwork.affect.features.moments import OBSERVED_S
+from groupwork.affect.features.window_statistics import rows_between
+from groupwork.affect.methods.detector import NOTHING, Detector
 from groupwork.data.errors import InputError
 from groupwork.data.sessions import Sessions
 from groupwork.data.words import count, listing

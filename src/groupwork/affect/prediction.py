@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from groupwork.affect.detector import Detector
 from groupwork.affect.events import LAYER, affect_events, name_sessions
-from groupwork.affect.importing import import_files
-from groupwork.affect.methods import Data, load_model, read_sessions
+from groupwork.affect.importing.importer import import_files
+from groupwork.affect.methods.detector import Detector
+from groupwork.affect.methods.registry import Data, load_model, read_sessions
 from groupwork.affect.readers.folder import is_affect_folder
 from groupwork.data.pseudonyms import numbered_identifiers
 from groupwork.data.research import RESEARCH_ONLY

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cache, partial
 
 from groupwork.affect.cases import CLOCK_MEANS, affect_cases, complete, one_state, only
-from groupwork.affect.default import MODES, AffectDetector
-from groupwork.affect.detector import Detector
-from groupwork.affect.importing import Imported, import_files
-from groupwork.affect.methods import METHODS, Data, load_model, read_sessions
-from groupwork.affect.paper import EarlyFusion1
+from groupwork.affect.importing.importer import Imported, import_files
+from groupwork.affect.methods.detector import Detector
+from groupwork.affect.methods.discriminant import MODES, AffectDetector
+from groupwork.affect.methods.fusion import EarlyFusion1
+from groupwork.affect.methods.registry import METHODS, Data, load_model, read_sessions
 from groupwork.affect.prediction import Prediction, predict
 from groupwork.api.workflows import comparing, evaluating, training
 from groupwork.data.errors import InputError, choose

@@ -15,14 +15,15 @@ from groupwork.formats.study.source import File
 from groupwork.learning.cases import Cases
 from groupwork.learning.experiment import Experiment, Plan
 from groupwork.learning.scores import Evaluation
-from groupwork.movement import CONFIDENCE, SEGMENT_S, untrained
+from groupwork.movement import CONFIDENCE, SEGMENT_S
 from groupwork.movement.cases import movement_cases
 from groupwork.movement.evaluation import MovementEvaluation
+from groupwork.movement.events import scores as untrained
 from groupwork.movement.labels import LABEL_SETS, one_name_each, paper_name
-from groupwork.movement.methods import METHODS, load_model
+from groupwork.movement.methods.recogniser import Recogniser
+from groupwork.movement.methods.registry import METHODS, load_model
 from groupwork.movement.prediction import Prediction, import_files, predict, read_motion
 from groupwork.movement.readers.samples import checked_samples, read_samples
-from groupwork.movement.recogniser import Recogniser
 
 __all__ = [
     "METHODS",
@@ -120,7 +121,7 @@ def grow(
         raise InputError(
             "Only spectrum-cnn and spectrum-ensemble models grow. Train this one again on all the data."
         )
-    from groupwork.movement.spectrum import Growth, SpectrumCNN
+    from groupwork.movement.methods.spectrum import Growth, SpectrumCNN
 
     assert isinstance(model, SpectrumCNN)
     cases, known = movement_cases(_samples(data)), model.labels_.tolist()

@@ -116,7 +116,7 @@ def import_files(
     json: Json = False,
 ) -> None:
     """Align raw recordings and observations in an affect folder, and draw what each session covers."""
-    from groupwork.affect import importing as affect_import
+    from groupwork.affect.importing import importer as affect_import
 
     try:
         offsets = {name: float(seconds.replace(",", ".")) for name, seconds in _pairs(offset).items()}

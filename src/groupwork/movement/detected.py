@@ -10,9 +10,9 @@ from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal
 from groupwork.data.study import EVENTS, MAX_TASK_S
 from groupwork.data.words import clock, count
-from groupwork.movement.events import Movement, find_movements, label_segments
+from groupwork.movement.events.rule import Movement, find_movements, label_segments
 from groupwork.movement.labels import LAYER
-from groupwork.movement.recogniser import Recogniser
+from groupwork.movement.methods.recogniser import Recogniser
 from groupwork.movement.windows import LONGEST_WAIT_S, WINDOW_S
 
 _COLUMNS = ("group", "task", "student", "layer", "code", "start_s", "end_s", "source", "confidence")

@@ -17,10 +17,10 @@ from groupwork.movement import CONFIDENCE
 from groupwork.movement.detected import Detected, clock_offset, detect, given_offset
 from groupwork.movement.importing import import_recordings, recording_name
 from groupwork.movement.labels import LAYER
-from groupwork.movement.methods import load_model
+from groupwork.movement.methods.recogniser import Recogniser
+from groupwork.movement.methods.registry import load_model
 from groupwork.movement.readers import motion
 from groupwork.movement.readers.motion import Stated
-from groupwork.movement.recogniser import Recogniser
 from groupwork.reports.reported import Reported
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from groupwork.data.words import clock
 from groupwork.movement.detected import Detected
-from groupwork.movement.recogniser import recalls
+from groupwork.movement.methods.recogniser import recalls
 from groupwork.reports.charts import PALETTE, Chart
 from groupwork.reports.page import render
 

@@ -21,9 +21,9 @@ from groupwork.classroom.phones.push import PhoneClock
 from groupwork.classroom.room import Room
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
-from groupwork.movement.events import AGREEING, named
-from groupwork.movement.live import Stream
-from groupwork.movement.recogniser import Recogniser
+from groupwork.movement.events.live import Stream
+from groupwork.movement.events.rule import AGREEING, named
+from groupwork.movement.methods.recogniser import Recogniser
 from groupwork.movement.windows import WINDOW_S, Windows
 
 CLOCK_SLACK_S = 5

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from groupwork.api import movement
 from groupwork.classroom.database import Database, insert
 from groupwork.data.errors import InputError
-from groupwork.movement.recogniser import Recogniser
+from groupwork.movement.methods.recogniser import Recogniser
 
 
 def opened(file: bytes, scratch: Path) -> Recogniser:

@@ -18,8 +18,8 @@ from groupwork.classroom.routes.access import full_link
 from groupwork.data.errors import InputError
 from groupwork.formats.output import file_name, table_bytes
 from groupwork.movement.labels import CASUAL, COMMUNICATIVE, OTHER
+from groupwork.movement.methods.recogniser import recalls
 from groupwork.movement.readers.samples import FILE, as_samples
-from groupwork.movement.recogniser import recalls
 
 router = APIRouter(prefix="/activities/{activity_id}/phones")
 LINK_S = 4 * links.HOUR_S

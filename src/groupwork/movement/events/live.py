@@ -5,7 +5,7 @@ from math import ceil, floor
 import numpy as np
 
 from groupwork.data.arrays import Floats
-from groupwork.movement.events import HOP, HOP_S, Joiner
+from groupwork.movement.events.rule import HOP, HOP_S, Joiner
 from groupwork.movement.windows import LONGEST_WAIT_S, SAMPLES, STEP_S, WINDOW_S, Windows, resample
 
 KEPT_S = 30

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from groupwork.affect.paper import EarlyFusion1
+from groupwork.affect.methods.fusion import EarlyFusion1
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.extras import require
 from groupwork.learning.estimator import Arrays, Estimator, Inputs

@@ -11,10 +11,10 @@ from typing import Any
 
 import polars as pl
 
-from groupwork.affect.alignment import Placing, align
-from groupwork.affect.field_notes import gather_observations
-from groupwork.affect.observers import Merged, merge_observers
-from groupwork.affect.quality import STATES, stretches
+from groupwork.affect.features.signal_quality import STATES, stretches
+from groupwork.affect.importing.alignment import Placing, align
+from groupwork.affect.importing.observation_times import gather_observations
+from groupwork.affect.importing.observers import Merged, merge_observers
 from groupwork.affect.readers.devices import FORMATS, read_body
 from groupwork.affect.readers.folder import affect_files, tables_in
 from groupwork.affect.readers.skeleton import Tracking

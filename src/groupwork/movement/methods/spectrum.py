@@ -8,7 +8,7 @@ import numpy as np
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.data.extras import require
 from groupwork.learning.estimator import Arrays, Inputs
-from groupwork.movement.recogniser import Recogniser, checked
+from groupwork.movement.methods.recogniser import Recogniser, checked
 from groupwork.movement.windows import SAMPLES, WINDOW_S, Windows
 
 require("torch", "networks")

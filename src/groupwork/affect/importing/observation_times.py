@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from groupwork.affect.alignment import EVERY, Placing
+from groupwork.affect.importing.alignment import EVERY, Placing
 from groupwork.affect.readers.bromp import Observed
 from groupwork.data.errors import InputError
 from groupwork.data.sessions import OBSERVATIONS

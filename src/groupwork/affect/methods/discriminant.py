@@ -11,9 +11,9 @@ from itertools import product
 
 import numpy as np
 
-from groupwork.affect.detector import Detector, rare_label_boost
-from groupwork.affect.features import person_features
-from groupwork.affect.moments import columns_of, matrix, modalities_in, moments_of, names_in
+from groupwork.affect.features.baseline import person_features
+from groupwork.affect.features.moments import columns_of, matrix, modalities_in, moments_of, names_in
+from groupwork.affect.methods.detector import Detector, rare_label_boost
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import choose
 from groupwork.data.signal import Signal

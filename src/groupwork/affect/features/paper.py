@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from groupwork.affect.windows import Windows, rows_between, sampling_step
+from groupwork.affect.features.window_statistics import Windows, rows_between, sampling_step
 from groupwork.data.arrays import Floats
 from groupwork.data.sessions import CONDUCTANCE, joint_of
 from groupwork.data.signal import Signal

@@ -5,7 +5,7 @@ Every window has a fixed length, so no feature can grow with the session.
 
 import numpy as np
 
-from groupwork.affect.windows import Windows, rows_between, sampling_step
+from groupwork.affect.features.window_statistics import Windows, rows_between, sampling_step
 from groupwork.data.arrays import Floats
 from groupwork.data.sessions import CONDUCTANCE
 from groupwork.data.signal import Signal

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from groupwork.affect.detector import NOTHING, Detector
-from groupwork.affect.moments import Name, columns_of, matrix, modalities_in, moments_of, names_in
-from groupwork.affect.paper_features import paper_features
-from groupwork.affect.selection import MOST_FEATURES, forward_selection
+from groupwork.affect.features.moments import Name, columns_of, matrix, modalities_in, moments_of, names_in
+from groupwork.affect.features.paper import paper_features
+from groupwork.affect.methods.detector import NOTHING, Detector
+from groupwork.affect.methods.forward_selection import MOST_FEATURES, forward_selection
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.data.signal import Signal
 from groupwork.learning.estimator import Arrays, Estimator, Inputs

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from groupwork.affect.windows import sampling_step
+from groupwork.affect.features.window_statistics import sampling_step
 from groupwork.data.arrays import Mask
 from groupwork.data.sessions import CONDUCTANCE, Sessions, joint_of
 from groupwork.data.signal import GAP_STEPS, Signal

@@ -12,9 +12,9 @@ from groupwork.learning.cases import Cases
 from groupwork.learning.folds import inner_folds
 from groupwork.learning.parallel import progress
 from groupwork.movement import CONFIDENCE, SEGMENT_S
-from groupwork.movement.events import find_movements
+from groupwork.movement.events.rule import find_movements
+from groupwork.movement.methods.recogniser import Recogniser
 from groupwork.movement.readers.samples import recordings
-from groupwork.movement.recogniser import Recogniser
 from groupwork.movement.windows import STEP_S, WINDOW_S
 
 ROUNDS = 4

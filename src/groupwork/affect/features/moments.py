@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groupwork.affect.quality import usable
-from groupwork.affect.windows import Windows, rows_between
+from groupwork.affect.features.signal_quality import usable
+from groupwork.affect.features.window_statistics import Windows, rows_between
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.data.signal import Signal
 from groupwork.learning.estimator import Inputs

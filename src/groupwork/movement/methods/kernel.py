@@ -12,8 +12,8 @@ import numpy as np
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.learning.estimator import Arrays, Inputs
 from groupwork.learning.folds import inner_folds
-from groupwork.movement.features import Features, emphasis, levelled, measure, smoothed, varied
-from groupwork.movement.recogniser import Recogniser, checked
+from groupwork.movement.methods.features import Features, emphasis, levelled, measure, smoothed, varied
+from groupwork.movement.methods.recogniser import Recogniser, checked
 from groupwork.movement.windows import Windows
 
 LANDMARKS = 1500

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from groupwork.affect.moments import Name, modalities_in, modalities_read
+from groupwork.affect.features.moments import Name, modalities_in, modalities_read
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from groupwork.affect.detector import Detector
-from groupwork.affect.observers import merge_observers
+from groupwork.affect.importing.observers import merge_observers
+from groupwork.affect.methods.detector import Detector
 from groupwork.affect.readers.folder import read_affect_folder
 from groupwork.data.errors import choose
 from groupwork.data.sessions import Sessions
@@ -15,12 +15,12 @@ from groupwork.learning.experiment import Methods
 METHODS = Methods[Detector](
     "affect",
     {
-        "discriminant": "affect.default:AffectDetector",
-        "svm": "affect.paper:EarlyFusion1",
-        "early-fusion-1": "affect.paper:EarlyFusion1",
-        "early-fusion-2": "affect.paper:EarlyFusion2",
-        "late-fusion": "affect.paper:LateFusion",
-        "network": "affect.network:Network",
+        "discriminant": "affect.methods.discriminant:AffectDetector",
+        "svm": "affect.methods.fusion:EarlyFusion1",
+        "early-fusion-1": "affect.methods.fusion:EarlyFusion1",
+        "early-fusion-2": "affect.methods.fusion:EarlyFusion2",
+        "late-fusion": "affect.methods.fusion:LateFusion",
+        "network": "affect.methods.network:Network",
     },
 )
 load_model = METHODS.load

@@ -8,7 +8,7 @@ import numpy as np
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.signal import Signal
 from groupwork.movement import CONFIDENCE
-from groupwork.movement.recogniser import NOTHING, Recogniser
+from groupwork.movement.methods.recogniser import NOTHING, Recogniser
 from groupwork.movement.windows import STEP_S, WINDOW_S, even_runs, segment_windows, sliding_windows
 
 HOP = 26

@@ -1,0 +1,1 @@
+"""From a session's signals to the features that the methods classify."""

@@ -1,0 +1,1 @@
+"""From raw sensor files and observers' files to an affect folder, on one clock for each session."""

@@ -1,0 +1,1 @@
+"""The classifiers of affect: the default, and the paper's."""

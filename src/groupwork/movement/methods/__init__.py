@@ -1,0 +1,1 @@
+"""The classifiers that name the movement in one window."""
