@@ -177,7 +177,7 @@ def advice():
 
 def shuffles():
     """Mean quadratic kappa over 10 shuffles of cotrack's ratings, in 3 folds of groups."""
-    for method in METHODS.homes:
+    for method in METHODS.names:
         trial = experiment(corpus("cotrack"), method)
         found = [replace(trial, cases=trial.cases.shuffled(seed)).evaluate(folds=3) for seed in range(10)]
         kappas = [one.scores()["quadratic_kappa"].value or 0 for one in found]

@@ -26,7 +26,7 @@ def fitted(sessions, method, **options):
     return model, cases.inputs[~train], cases.names[~train]
 
 
-@pytest.mark.parametrize("method", affect.METHODS.homes)
+@pytest.mark.parametrize("method", affect.METHODS.names)
 def test_every_method_learns_repeats_and_survives_a_file(simulated, method, tmp_path):
     sessions = simulated(("bored", "confused", "engaged")[: 2 + (method != "network")], people=5)
     model, inputs, truth = fitted(sessions, method)

@@ -14,7 +14,7 @@ from groupwork.feedback.sentiment import stacked as default
 from groupwork.feedback.text import language, sentences, spelled_out, split_hashtags
 
 
-@pytest.mark.parametrize("method", feedback.METHODS.homes)
+@pytest.mark.parametrize("method", feedback.METHODS.names)
 def test_every_method_learns_saves_and_repeats(method, drawn, small, tmp_path):
     model = feedback.train(drawn, method, **small)
     assert model.held_out_["accuracy"] > 0.9

@@ -42,9 +42,9 @@ def test_no_group_is_on_both_sides():
             self.seen = set(X[:, 1])
             super()._fit(X, y, groups)
 
-        def answer(self, X):
+        def predict_with_proba(self, X):
             assert not self.seen & set(X[:, 1])
-            return super().answer(X)
+            return super().predict_with_proba(X)
 
     assert evaluate(Remembering(), cases(), jobs=1).folds == 12
 

@@ -16,7 +16,7 @@ import pytest
 from groupwork.data.errors import InputError
 from groupwork.learning import cluster, resume
 from groupwork.learning.cases import Cases
-from groupwork.learning.evaluation import evaluate, fit_and_answer
+from groupwork.learning.evaluation import evaluate, fit_and_predict
 from groupwork.learning.ordinal import OrdinalRegression
 from groupwork.learning.parallel import run_jobs
 
@@ -35,7 +35,7 @@ def stopping_after(folds, calls):
         if len(calls) == folds:
             raise KeyboardInterrupt
         calls.append(given)
-        return fit_and_answer(*given)
+        return fit_and_predict(*given)
 
     return trial
 
@@ -144,7 +144,7 @@ def test_a_cluster_survives_a_killed_worker(scheduler, tmp_path):
         if fold[1][0] == 15 and not killed.exists():
             killed.touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return fit_and_answer(method, inputs, names, units, fold)
+        return fit_and_predict(method, inputs, names, units, fold)
 
     with cluster.on_cluster(scheduler.scheduler_address):
         there = evaluate(OrdinalRegression(), CASES, trial=trial)

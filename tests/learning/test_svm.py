@@ -21,7 +21,7 @@ def test_arrays_answer_as_scikit_learn_does(kernel, labels, tmp_path):
     model = load_model(save_model(fitted, tmp_path / "m.safetensors"), "", lambda _: KernelSVM)
     expected = peer.decision_function(X[100:]).reshape(50, -1) * (1 if labels == 2 else -1)
     np.testing.assert_allclose(model.decision_function(X[100:]), expected, atol=1e-9)
-    predicted, probabilities = model.answer(X[100:])
+    predicted, probabilities = model.predict_with_proba(X[100:])
     assert (predicted == peer.predict(X[100:])).all()
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     assert probabilities[np.arange(50), y[100:]].mean() > 1.2 / labels

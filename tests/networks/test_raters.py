@@ -16,7 +16,7 @@ from groupwork.collaboration.networks.codings import with_shuffled_ratings
 from groupwork.collaboration.networks.descent import descend, gradient
 from groupwork.collaboration.networks.network_rater import peek
 from groupwork.collaboration.rating.explanation import explain
-from groupwork.learning.evaluation import fit_and_answer, outer_folds
+from groupwork.learning.evaluation import fit_and_predict, outer_folds
 from groupwork.learning.parallel import on_cores
 
 every_method = pytest.mark.parametrize("method", ["svm", "mlp", "resnet", "cnn"])
@@ -139,7 +139,7 @@ def test_only_the_optimistic_figure_sees_the_test_ratings(small_study):
     cases, method = trial.cases, replace(trial.estimator, labels=trial.cases.labels)
     fold, other = outer_folds(cases, None, 0)[0], cases.names.copy()
     other[fold[1]] = cases.labels[0]
-    for run, same in ((fit_and_answer, True), (peek, False)):
+    for run, same in ((fit_and_predict, True), (peek, False)):
         first, second = (
             run(method, cases.inputs, names, cases.units, fold)[1] for names in (cases.names, other)
         )
@@ -156,7 +156,10 @@ def test_an_evaluation_searches_as_a_fit_does(small_study, tmp_path):
         model = replace(trial.estimator).fit(cases.inputs[train], cases.names[train], cases.units[train])
     loaded = groupwork.load_model(groupwork.save_model(model, tmp_path / "m.safetensors"))
     assert loaded.chosen_["height"] == loaded.network_.height == 4
-    assert (trial.evaluate(folds=2, jobs=1).probabilities[test] == loaded.answer(cases.inputs[test])[1]).all()
+    assert (
+        trial.evaluate(folds=2, jobs=1).probabilities[test]
+        == loaded.predict_with_proba(cases.inputs[test])[1]
+    ).all()
 
 
 def test_the_papers_settings_yield_to_those_given(small_study):

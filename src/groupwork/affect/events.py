@@ -48,7 +48,7 @@ def affect_events(sessions: Sessions, model: Detector, whose: Whose) -> tuple[pl
         if not covered.any():
             continue
         moments = model.moments(signals, ends[covered])
-        answers, probabilities = model.answer(moments)
+        answers, probabilities = model.predict_with_proba(moments)
         found = {
             **dict(zip(("group", "task", "student", "layer"), (*whose[session], LAYER), strict=True)),
             "code": model.labels_[answers],

@@ -18,13 +18,13 @@ from groupwork.data.sessions import Sessions
 from groupwork.data.words import clock, count, listing
 from groupwork.formats.study.draft_table import add_drafts
 from groupwork.formats.study.source import File
-from groupwork.reports.reported import Reported
+from groupwork.reports.detector_result import DetectorResult
 
 _WHO = ["group", "task", "student"]
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction(Reported):
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(DetectorResult):
     """`events` is a study's events table in the layer `affect`, with `rested_on` and `p_LABEL` beside it.
 
     `inputs` has a fingerprint of the readings of each group, task and student.
@@ -32,9 +32,7 @@ class Prediction(Reported):
 
     events: pl.DataFrame
     model: Detector
-    notes: tuple[str, ...]
     inputs: Mapping[tuple[str, ...], str]
-    numbered: bool = False
 
     @property
     def summary(self) -> str:
@@ -60,6 +58,10 @@ class Prediction(Reported):
             )
         return [" ".join(said), self.model.sees, *self.notes]
 
+    def to_polars(self) -> pl.DataFrame:
+        """The same table as `events`."""
+        return self.events
+
     def record(self) -> dict[str, Any]:
         return {
             "method": self.model.method,
@@ -79,12 +81,14 @@ class Prediction(Reported):
         )
         # The order of rows could give away the order of names.
         inputs = dict(sorted(zip(numbered.rows(), self.inputs.values(), strict=True)))
-        return replace(self, events=events.sort(*_WHO, "start_s"), notes=(), inputs=inputs, numbered=True)
+        return replace(
+            self, events=events.sort(*_WHO, "start_s"), notes=(), inputs=inputs, is_pseudonymised=True
+        )
 
     def save(self, path: File) -> Path:
         """Add the events to a table. Other students' and other recordings' drafts stay in it."""
         inputs = {(*who, LAYER): fingerprint for who, fingerprint in self.inputs.items()}
-        return add_drafts(self.events, Path(path), inputs, pseudonymised=self.numbered)
+        return add_drafts(self.events, Path(path), inputs, pseudonymised=self.is_pseudonymised)
 
     def html(self) -> str:
         """A page with the timeline chart."""
@@ -103,7 +107,7 @@ class Prediction(Reported):
         return notebook.paragraphs(repr(self), *self.basis) + "".join(chart.__html__() for chart in charts)
 
     def __repr__(self) -> str:
-        return " ".join(filter(None, [self.summary, self.model.caution, RESEARCH_ONLY]))
+        return f"{super().__repr__()} {RESEARCH_ONLY}"
 
 
 def predict(
@@ -126,4 +130,4 @@ def predict(
         whose[name]: " ".join(sorted(signal.fingerprint for signal in signals.values()))
         for name, signals in sessions.signals.items()
     }
-    return Prediction(events, detector, (*sessions.notes, *notes), inputs)
+    return Prediction(events, detector, inputs, caution=detector.caution, notes=(*sessions.notes, *notes))

@@ -6,16 +6,17 @@ from functools import cache, partial
 from typing import Any
 
 from groupwork.api.collaboration import experiment
-from groupwork.api.workflows import comparing
 from groupwork.collaboration.methods import METHODS
 from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.networks.codings import with_shuffled_ratings
 from groupwork.data.errors import InputError, choose
+from groupwork.data.rubric import Rubric
 from groupwork.data.selection import Selection
 from groupwork.data.study import BOTH_MODALITIES, Study
 from groupwork.data.words import listing
-from groupwork.formats.study.source import Source, read_study
+from groupwork.formats.study.source import File, Source, read_study
 from groupwork.learning.experiment import Experiment, Plan
+from groupwork.reports.comparison import Comparison, compare_plan
 
 # Each row's method, and where its settings differ from the method's own.
 ROWS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -53,7 +54,7 @@ def plan(
     """
     study, methods = read_study(study), [methods] if isinstance(methods, str) else methods
     selection = (selection or Selection()).for_rating(study)
-    wanted = {"ordinal", *(choose(name, METHODS.homes, "a method for collaboration") for name in methods)}
+    wanted = {"ordinal", *(choose(name, METHODS.names, "a method for collaboration") for name in methods)}
     every = [name for name, (method, _) in ROWS.items() if method in wanted or not methods]
     main = [name for name in every if not ROWS[name][1]]
 
@@ -87,7 +88,52 @@ def plan(
     return tables
 
 
-compare = comparing(plan)
+def compare(
+    study: Source,
+    *,
+    selection: Selection | None = None,
+    rubric: Rubric | File | None = None,
+    methods: Sequence[str] = (),
+    hold_out: str | None = None,
+    folds: int | None = None,
+    jobs: int | None = None,
+    papers: bool = False,
+    each_coder: bool = False,
+    optimistic: bool = False,
+    seed: int = 0,
+) -> Comparison:
+    """Score every method on the same folds, as in the papers' tables.
+
+    Args:
+        study: A `Study`, or the path of its folder or file. It needs people's ratings.
+        selection: Which layers, coder, modality and rating dimension count.
+        rubric: A rubric, or the path of one, to use in place of the study's own.
+        methods: Only these of "svm", "mlp", "resnet" and "cnn", beside the default. By default, all.
+        hold_out: A column of the ratings or tasks, such as "class", whose values are held out whole.
+            By default, groups are.
+        folds: How many folds. By default one for each group up to 25 groups, else 10.
+        jobs: How many cores to use. By default all, where that pays.
+        papers: Use the papers' full settings, with each coder's coding as a case. This is slow.
+        each_coder: Make each coder's coding of a task a case of its own.
+        optimistic: Add the papers' figure, for which the epoch is picked on the test group.
+        seed: The same input and seed give the same result.
+
+    Returns:
+        The tables: see `verdict`, `to_pandas()`, `save(path)` and `save_figures(folder)`.
+
+    Example:
+        >>> groupwork.compare("my-study", methods=["svm", "cnn"]).save("tables.html")
+    """
+    tables = plan(
+        read_study(study, rubric),
+        selection,
+        methods=methods,
+        papers=papers,
+        each_coder=each_coder,
+        optimistic=optimistic,
+        seed=seed,
+    )
+    return compare_plan(tables, hold_out, folds, jobs)
 
 
 def _modality_settings(study: Study, selection: Selection) -> dict[str, tuple[str | None, str | None]]:

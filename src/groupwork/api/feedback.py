@@ -90,7 +90,7 @@ def plan(data: Place | Feedback, **settings: Any) -> Plan[Reader]:
             method, *((name, value) for name, value in changes.items() if usual.get(name) != value)
         )
 
-    methods = list(METHODS.homes)
+    methods = list(METHODS.names)
     tables = {"Methods": {method: row(method) for method in methods}}
     if pictures and texts:
         tables |= {f"Modality: {only}": {m: row(m, modality=only) for m in methods} for only in MODALITIES}
@@ -115,4 +115,5 @@ def predict(
     notes = [*feedback.notes, *feedback.picture_faults]
     pictures = any(post.image for post in feedback.posts)
     caution = " ".join(filter(None, [reader.caution, reader.picture_caution if pictures else None])) or None
-    return Prediction(feedback.name, predict_posts(feedback, reader), reader, tuple(notes), listed, caution)
+    table = predict_posts(feedback, reader)
+    return Prediction(feedback.name, table, reader, listed, caution=caution, notes=tuple(notes))

@@ -49,7 +49,7 @@ Labels = str | Iterable[str] | None
 class MovementExperiment(Experiment[Recogniser]):
     """Its evaluations show their confusion matrix."""
 
-    def _shown(self, found: Evaluation) -> Evaluation:
+    def _with_tables(self, found: Evaluation) -> Evaluation:
         return MovementEvaluation.of(found)
 
 

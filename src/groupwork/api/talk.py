@@ -69,7 +69,7 @@ class CoderExperiment(Experiment[Coder]):
     cases: Coded
     curve: bool = True
 
-    def _detailed(
+    def _with_details(
         self, found: Evaluation, folds: int | None, jobs: int | None, test: Cases | None
     ) -> CoderEvaluation:
         curve = learning_curve(found, self.estimator, folds, jobs) if self.curve else {}

@@ -1,14 +1,11 @@
-"""`evaluate`, `train` and `compare` for an analysis, made from its `experiment` and its `plan`."""
+"""Factories for the detectors that have no typed functions yet. See `learning/experiment.py`."""
 
 from collections.abc import Callable
 from typing import Any
 
-from groupwork.data.extras import MissingExtraError
 from groupwork.learning.experiment import Experiment, Method, Plan
-from groupwork.learning.parallel import progress
-from groupwork.learning.resume import resumable
 from groupwork.learning.scores import Evaluation
-from groupwork.reports.compared import Comparison
+from groupwork.reports.comparison import Comparison, compare_plan
 
 
 def evaluating(experiment: Callable[..., Experiment[Method]]) -> Callable[..., Evaluation]:
@@ -24,7 +21,7 @@ def evaluating(experiment: Callable[..., Experiment[Method]]) -> Callable[..., E
     ) -> Evaluation:
         """Scores on units held out, or on `test`, beside controls. `options` are `experiment`'s."""
         first = experiment(data, method, **options)
-        tested = None if test is None else experiment(test, method, **options | first.reading).cases
+        tested = None if test is None else experiment(test, method, **options | first.test_options).cases
         return first.evaluate(hold_out, folds, jobs, tested)
 
     return evaluate
@@ -59,24 +56,3 @@ def comparing(plan: Callable[..., Plan[Method]]) -> Callable[..., Comparison]:
         return compare_plan(plan(data, **options), hold_out, folds, jobs)
 
     return compare
-
-
-@resumable()
-def compare_plan(
-    plan: Plan[Method], hold_out: str | None = None, folds: int | None = None, jobs: int | None = None
-) -> Comparison:
-    """Evaluate every row of the plan on the same folds. A builder that stands in two tables runs once."""
-    done: dict[Callable[[], Experiment[Method]], Evaluation] = {}
-    tables: dict[str, dict[str, Evaluation]] = {}
-    left_out = {}
-    rows = [(title, name, build) for title, own in plan.items() for name, build in own.items()]
-    for title, name, build in progress(rows, len(rows), "Comparing", alike=False):
-        try:
-            if build not in done:
-                done[build] = build().evaluate(hold_out, folds, jobs)
-            tables.setdefault(title, {})[name] = done[build]
-        except MissingExtraError as error:
-            left_out[name] = str(error)
-    if not tables:
-        raise MissingExtraError(*dict.fromkeys(left_out.values()))
-    return Comparison(tables, left_out)

@@ -70,6 +70,10 @@ def evaluate(
     hold_out: HoldOut = None,
     folds: Folds = None,
     test: Annotated[Path | None, Option(help="Score on this second data set.")] = None,
+    control: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Also test against this column alone, such as task. May be repeated."),
+    ] = None,
     predictions: Annotated[Path | None, Option(help="Write every held-out case to this table.")] = None,
     pseudonymise: Pseudonymise = False,
     jobs: Jobs = None,
@@ -89,8 +93,8 @@ def evaluate(
         table_bytes(pl.DataFrame(), predictions.suffix)  # A wrong ending is refused now, not after the run.
     with on_cluster(cluster):
         first = experiment()
-        second = experiment(data=test, **first.reading).cases if test else None
-        evaluation = first.evaluate(hold_out, folds, jobs, second)
+        second = experiment(data=test, **first.test_options).cases if test else None
+        evaluation = first.evaluate(hold_out, folds, jobs, second, control or ())
     evaluation = evaluation.pseudonymised() if pseudonymise else evaluation
     if predictions:
         table = evaluation.predictions()
@@ -114,15 +118,14 @@ def compare(
     json: Json = False,
 ) -> None:
     """Score every method side by side, as in the paper's tables."""
-    from groupwork.api.workflows import compare_plan
     from groupwork.formats.output import all_or_none
     from groupwork.learning.cluster import on_cluster
     from groupwork.learning.resume import resumable
-    from groupwork.reports import compared
+    from groupwork.reports.comparison import compare_plan, format_of
 
     _protect(plan, *report or (), figures)
     for path in report or ():
-        compared.format_of(path)
+        format_of(path)
     # If a file cannot be written, the finished folds are still there for the next try.
     with on_cluster(cluster), resumable(), all_or_none():
         comparison = compare_plan(plan(), hold_out, folds, jobs)

@@ -24,6 +24,10 @@ class Assessment(RatedStudy, Reported):
 
     further_sections: Callable[[], Sequence[ReportSection]] = tuple
 
+    def to_polars(self) -> pl.DataFrame:
+        """The same table as `table()`: a row for each task."""
+        return self.table()
+
     def record(self) -> dict[str, Any]:
         """The ratings and their reasons as JSON values."""
         tasks = [

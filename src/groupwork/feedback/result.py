@@ -15,21 +15,17 @@ from groupwork.feedback.sentiment.labelling import NO_COMMENT
 from groupwork.feedback.sentiment.model import Reader
 from groupwork.feedback.tagging.themes import Theme
 from groupwork.formats.results import write_result
-from groupwork.learning.notebook import paragraphs
-from groupwork.reports.reported import Reported
+from groupwork.reports.detector_result import DetectorResult
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction(Reported):
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(DetectorResult):
     """`table` has a row for each post. Themes and requests are worked out when first asked for."""
 
     name: str
     table: pl.DataFrame
     model: Reader
-    notes: tuple[str, ...]
     themes: Sequence[Theme]
-    caution: str | None
-    pseudonymised: bool = False
 
     @cached_property
     def findings(self) -> Findings:
@@ -58,12 +54,12 @@ class Prediction(Reported):
 
     def pseudonymise(self) -> "Prediction":
         """A version whose files hold no comment, picture, id or course name."""
-        return replace(self, pseudonymised=True)
+        return replace(self, is_pseudonymised=True)
 
     @property
     def shown(self) -> pl.DataFrame:
         """The table as it is written."""
-        if not self.pseudonymised:
+        if not self.is_pseudonymised:
             return self.table
         numbered = (
             pl.col(name).replace(
@@ -76,6 +72,10 @@ class Prediction(Reported):
         )
         return self.table.drop("id", "text", "image").with_columns(numbered)
 
+    def to_polars(self) -> pl.DataFrame:
+        """A row for each post, as `save` writes it."""
+        return self.shown
+
     def record(self) -> dict[str, Any]:
         """The counts as JSON values."""
         return {
@@ -85,14 +85,14 @@ class Prediction(Reported):
             "status": dict(sorted(self.table["status"].value_counts().rows())),
             "read_first": self.table["read_first"].count(),
             "caution": self.caution,
-            "notes": [] if self.pseudonymised else list(self.notes),
+            "notes": [] if self.is_pseudonymised else list(self.notes),
         }
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""
         from groupwork.feedback.report.page import feedback_page
 
-        private = self.pseudonymised
+        private = self.is_pseudonymised
         return feedback_page(
             None if private else self.name,
             self.shown,
@@ -107,9 +107,3 @@ class Prediction(Reported):
         """Write the table, as .csv, .tsv, .xlsx or .parquet."""
         own = "|".join(["p_.+", *(name for name in self.table.columns if not name.startswith("p_"))])
         return write_result(self.shown, Path(path), own)
-
-    def __str__(self) -> str:
-        return self.summary
-
-    def _repr_html_(self) -> str:
-        return paragraphs(self.summary, self.caution) + self.shown._repr_html_()

@@ -29,7 +29,7 @@ class Cases:
 
     `ids` holds identifiers and any columns to hold out by, never features. `unit` is the column held out
     by default, and `people` lists who is in each case where that is not the unit itself. A `split`
-    column of train, dev and test takes the place of folds. `own_unit` is the default unit once another
+    column of train, dev and test takes the place of folds. `default_unit` is the default unit once another
     column is held out. `pseudonyms` gives, by column, those that the data's other outputs use.
     """
 
@@ -43,7 +43,7 @@ class Cases:
     people: list[list[str]] | None = None
     simulated: bool = False
     notes: tuple[str, ...] = ()
-    own_unit: str | None = None
+    default_unit: str | None = None
     pseudonyms: Callable[[], Mapping[str, Mapping[str, str]]] = dict
 
     @property
@@ -62,7 +62,7 @@ class Cases:
         column = choose(column, self.ids.columns, "a column to hold out by")
         if empty := self.ids[column].null_count():
             raise InputError(f'"{column}" is empty for {empty} of the cases. Fill it in to hold out by it.')
-        return replace(self, unit=column, own_unit=self.own_unit or self.unit)
+        return replace(self, unit=column, default_unit=self.default_unit or self.unit)
 
     def shuffled(self, seed: int) -> "Cases":
         """The labels dealt out at random: what any method scores on these is what chance can do."""

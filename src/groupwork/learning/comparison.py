@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from groupwork.data.frames import ResultTable, Tabular
 from groupwork.data.words import count
 from groupwork.learning import metrics
 from groupwork.learning.scores import TITLES, Evaluation, Score
@@ -67,7 +68,7 @@ class Row:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ComparedMethods:
+class ComparedMethods(Tabular):
     """Each table's evaluations by row name, and why some rows had to be left out."""
 
     tables: dict[str, dict[str, Evaluation]]
@@ -83,12 +84,16 @@ class ComparedMethods:
 
     def table(self, title: str) -> pl.DataFrame:
         """One table as text."""
-        return pl.DataFrame([row.text() for row in self.rows(title)]).fill_null("")
+        return ResultTable(pl.DataFrame([row.text() for row in self.rows(title)]).fill_null(""))
 
     def scores(self) -> pl.DataFrame:
         """Every table's rows as numbers: pooled scores with `_low` and `_high`, and `_mean` and `_std`."""
         rows = [{"table": title, **row.numbers()} for title in self.tables for row in self.rows(title)]
-        return pl.DataFrame(rows, infer_schema_length=None)
+        return ResultTable(rows, infer_schema_length=None)
+
+    def to_polars(self) -> pl.DataFrame:
+        """The same table as `scores()`."""
+        return self.scores()
 
     def caption(self, title: str) -> str:
         """How a table's figures were made."""

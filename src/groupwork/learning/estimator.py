@@ -39,7 +39,7 @@ class Estimator(ABC):
         """Learn. Any inner folds must keep the cases of one of the `groups` together."""
 
     @abstractmethod
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         """Each case's predicted label as an index, and (cases, labels) probabilities."""
 
     @abstractmethod
@@ -82,7 +82,7 @@ class Estimator(ABC):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError("This model has not been fitted. Call fit first, or use train.")
-        return self.answer(as_inputs(X))
+        return self.predict_with_proba(as_inputs(X))
 
     def score(self, X: Any, y: Any) -> float:
         """Accuracy."""

@@ -20,8 +20,8 @@ from groupwork.learning.resume import Finished, resumable
 from groupwork.learning.scores import MAJORITY, Evaluation
 
 Method = TypeVar("Method", bound=Estimator)
-Outcome = tuple[Ints, Floats, Floats]
-Trial = Callable[[Any, Inputs, Inputs, Ints, Fold], Outcome]
+FoldResult = tuple[Ints, Floats, Floats]
+FoldRunner = Callable[[Any, Inputs, Inputs, Ints, Fold], FoldResult]
 
 
 @runtime_checkable
@@ -34,11 +34,11 @@ class Searching(Protocol):
     def candidates(self) -> Sequence[Estimator]: ...
 
 
-def fit_and_answer(method: Estimator, inputs: Inputs, names: Inputs, units: Ints, fold: Fold) -> Outcome:
+def fit_and_predict(method: Estimator, inputs: Inputs, names: Inputs, units: Ints, fold: Fold) -> FoldResult:
     """A fold's predictions and probabilities, and the loss by which settings are chosen."""
     train, test = fold
     fitted = replace(method).fit(inputs[train], names[train], units[train])
-    return *fitted.answer(inputs[test]), np.array([getattr(fitted, "validation_loss_", 0.0)])
+    return *fitted.predict_with_proba(inputs[test]), np.array([getattr(fitted, "validation_loss_", 0.0)])
 
 
 @resumable()
@@ -47,7 +47,7 @@ def evaluate(
     cases: Cases,
     folds: int | None = None,
     jobs: int | None = None,
-    trial: Trial = fit_and_answer,
+    trial: FoldRunner = fit_and_predict,
 ) -> Evaluation:
     """Held-out predictions of the method and of each control, on the same folds.
 
@@ -57,11 +57,11 @@ def evaluate(
     _check_labels(cases)
     splits = outer_folds(cases, folds, estimator.seed)
     tested = np.concatenate([test for _, test in splits])
-    order, own = np.argsort(tested), cases.held_out_by(cases.own_unit)
+    order, own = np.argsort(tested), cases.held_out_by(cases.default_unit)
     units, shared = own.units, _overlaps(own, splits)
 
     def held_out(
-        method: Estimator, inputs: Inputs, title: str, trial: Trial = fit_and_answer
+        method: Estimator, inputs: Inputs, title: str, trial: FoldRunner = fit_and_predict
     ) -> tuple[Ints, Floats]:
         method = replace(method, labels=cases.labels)
         settings = method.candidates() if isinstance(method, Searching) else [method]
@@ -139,7 +139,9 @@ def _check_labels(cases: Cases) -> None:
         raise InputError(f"{held}. Learning needs examples of two or more labels.")
 
 
-def _job(trial: Trial, inputs: Inputs, names: Inputs, units: Ints, item: tuple[Fold, Estimator]) -> Outcome:
+def _job(
+    trial: FoldRunner, inputs: Inputs, names: Inputs, units: Ints, item: tuple[Fold, Estimator]
+) -> FoldResult:
     return trial(item[1], inputs, names, units, item[0])
 
 

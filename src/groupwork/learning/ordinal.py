@@ -108,7 +108,7 @@ class OrdinalRegression(Estimator):
         shifted = fit.thresholds + centre @ slopes
         self.arrays_ = {"slopes": slopes, "thresholds": shifted, "cuts": matched_cuts(X @ slopes, y, shifted)}
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         scores = X @ self.arrays_["slopes"]
         return np.searchsorted(self.arrays_["cuts"], scores), level_probabilities(
             scores, self.arrays_["thresholds"]

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from groupwork.data.arrays import Floats, Ints
+from groupwork.data.frames import ResultTable, Tabular
 from groupwork.data.pseudonyms import numbered_identifiers
 from groupwork.data.words import count
 from groupwork.learning import metrics, notebook
@@ -47,7 +48,7 @@ class Score:
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(Tabular):
     """The predictions for the `tested` cases, each made by a model that had not seen its unit.
 
     A split or another column to hold out by may put the data's own unit on both sides: `seen_before` is the
@@ -154,7 +155,7 @@ class Evaluation:
             said = f"Optimistic: the test {self.cases.unit} picked the epoch, so it was not held out."
         elif self.seen_before > MOST_SEEN_BEFORE:
             said = f"These scores are not held out: {self.seen_before:.0%} of the test cases are of "
-            said += f"{_plural(self.cases.own_unit or self.cases.unit)} that the model learned from. "
+            said += f"{_plural(self.cases.default_unit or self.cases.unit)} that the model learned from. "
             said += "Do not rely on them."
         elif self.units < FEWEST_UNITS:
             said = f"With fewer than {FEWEST_UNITS} {self.unit_plural} held out, a score may be luck."
@@ -187,6 +188,32 @@ class Evaluation:
         ]
         return ["", self.method, *(f"control: {name}" for name in self.controls)], rows
 
+    def to_polars(self) -> pl.DataFrame:
+        """A row for each score of the method and of each control, with its interval as `low` and `high`."""
+        rows = [
+            (
+                control or self.method,
+                control is not None,
+                name,
+                score.value,
+                *(score.interval or (None, None)),
+            )
+            for control in (None, *self.controls)
+            for name, score in self.scores(control).items()
+        ]
+        schema = {
+            "method": str,
+            "is_control": bool,
+            "score": str,
+            "value": float,
+            "low": float,
+            "high": float,
+        }
+        return pl.DataFrame(rows, schema, orient="row").with_columns(
+            beats_controls=pl.when(~pl.col("is_control")).then(self.beats_controls),
+            simulated=self.cases.simulated,
+        )
+
     def further_tables(self) -> dict[str, tuple[list[str], list[list[str]]]]:
         """Tables of an analysis's own, by title, to show after `table`."""
         return {}
@@ -213,8 +240,9 @@ class Evaluation:
         """Every held-out case: its identifiers, `truth`, `predicted` and `p_LABEL`."""
         labels = np.array(self.cases.labels)
         stated = {f"p_{label}": self.probabilities[:, i] for i, label in enumerate(labels)}
-        return self.cases.ids[self.tested].with_columns(
-            truth=labels[self.truth], predicted=labels[self.predicted], **stated
+        ids = self.cases.ids[self.tested]
+        return ResultTable(
+            ids.with_columns(truth=labels[self.truth], predicted=labels[self.predicted], **stated)
         )
 
     def pseudonymised(self) -> "Evaluation":

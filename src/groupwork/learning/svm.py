@@ -107,7 +107,7 @@ class KernelSVM(Estimator):
         """(cases, pairs of labels seen in training): (0, 1), (0, 2), ... Above 0 favours the later one."""
         return self._decide(self.arrays_, np.asarray(X, dtype=float))
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         from scipy.special import softmax
 
         seen, values = self.arrays_["seen"], self.decision_function(X)

@@ -1,6 +1,6 @@
 """A recording's movements, placed on a student's timeline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -20,7 +20,7 @@ _SLOW_HZ = 15
 _LATE_S = 60
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Detected:
     """`events` has a study's columns, and `place` their group, task and student.
 
@@ -31,7 +31,7 @@ class Detected:
     place: dict[str, str]
     recorded: list[tuple[float, float]]
     model: Recogniser
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = field(kw_only=True)
 
     @property
     def summary(self) -> str:
@@ -55,9 +55,6 @@ class Detected:
             "caution": self.model.caution,
             "notes": list(self.notes),
         }
-
-    def __repr__(self) -> str:
-        return " ".join(filter(None, [self.summary, self.model.caution]))
 
 
 def given_offset(signal: Signal, offset_s: float | None) -> float:
@@ -141,7 +138,7 @@ def detect(
     else:
         found = label_segments(model, signal, segment_s, confidence)
     events = _events(found, place, offset_s, until_s, "simulated" if model.basis_ == "simulated" else "model")
-    return Detected(events, place, recorded, model, tuple(notes))
+    return Detected(events, place, recorded, model, notes=tuple(notes))
 
 
 def _events(

@@ -21,7 +21,7 @@ from groupwork.movement.methods.recogniser import Recogniser
 from groupwork.movement.methods.registry import load_model
 from groupwork.movement.readers import motion
 from groupwork.movement.readers.motion import Stated
-from groupwork.reports.reported import Reported
+from groupwork.reports.detector_result import DetectorResult
 
 
 def read_motion(
@@ -48,33 +48,34 @@ def import_files(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Detected, Reported):
+class Prediction(Detected, DetectorResult):
     """A recording's movements. `fingerprint` tells its drafts from another recording's."""
 
     fingerprint: str
-    numbered: bool = False
+
+    def to_polars(self) -> pl.DataFrame:
+        """The same table as `events`."""
+        return self.events
 
     def pseudonymised(self) -> Self:
         place = {kind: f"{kind.title()} 1" for kind in self.place}
         events = self.events.with_columns(pl.lit(name).alias(kind) for kind, name in place.items())
-        return replace(self, events=events, place=place, numbered=True)
+        return replace(self, events=events, place=place, is_pseudonymised=True)
 
     def save(self, path: File) -> Path:
         """Add the events to a table. Other students' and other recordings' drafts stay in it."""
         inputs = {(*self.place.values(), LAYER): self.fingerprint}
-        return add_drafts(self.events, Path(path), inputs, pseudonymised=self.numbered)
+        return add_drafts(self.events, Path(path), inputs, pseudonymised=self.is_pseudonymised)
 
     def html(self) -> str:
         from groupwork.movement.report import movement_report
 
         return movement_report(self)
 
-    def _repr_html_(self) -> str:
-        from groupwork.learning import notebook
+    def _notebook_body(self) -> str:
         from groupwork.movement.report import timeline_chart
 
-        said = notebook.paragraphs(self.summary, self.model.caution, *self.notes)
-        return said + str(timeline_chart(self).__html__())
+        return str(timeline_chart(self).__html__())
 
 
 def predict(
@@ -119,7 +120,7 @@ def predict(
         started_at, duration_s = row["started_at"], row["duration_s"]
     offset_s = given_offset(signal, offset_s) if started_at is None else clock_offset(signal, started_at)
     found = detect(model, signal, place, offset_s, duration_s, confidence, segment_s)
-    return Prediction(**vars(found), fingerprint=signal.fingerprint)
+    return Prediction(**vars(found), fingerprint=signal.fingerprint, caution=model.caution)
 
 
 def _task_of(study: Source, group: str, task: str) -> pl.DataFrame:

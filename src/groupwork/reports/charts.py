@@ -69,7 +69,7 @@ class Chart:
                 figure.savefig(buffer, format=format, metadata={"Date": None} if format == "svg" else None)
         return [buffer.getvalue() for buffer in buffers]
 
-    def stamped(self, caution: str) -> "Chart":
+    def with_caution(self, caution: str) -> "Chart":
         """With a line that has to go wherever the chart does, such as that its data is simulated."""
 
         def draw(figure: "Figure") -> None:

@@ -1,92 +1,94 @@
-"""The page and charts of a comparison of methods."""
+"""Running a comparison of methods, and the ways to save its result."""
 
-from functools import partial
-from textwrap import fill
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 
-import numpy as np
-
-from groupwork.learning.comparison import ComparedMethods, Row
-from groupwork.learning.scores import TITLES
-from groupwork.reports.charts import LOWERS, MUTED, PALETTE, RAISES, Chart
-from groupwork.reports.page import render
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_HATCHES = ("", "///", "...", "xxx", "\\\\\\", "++")
-
-
-def comparison_page(comparison: ComparedMethods) -> str:
-    charts = comparison_charts(comparison)
-    return render(
-        "reports/templates/comparison.html",
-        comparison=comparison,
-        sections=_sections(comparison),
-        charts=charts,
-    )
+from groupwork.data.errors import InputError
+from groupwork.data.extras import MissingExtraError
+from groupwork.formats.output import all_or_none, write_file
+from groupwork.formats.results import write_result
+from groupwork.learning import notebook
+from groupwork.learning.comparison import ComparedMethods
+from groupwork.learning.experiment import Experiment, Method, Plan
+from groupwork.learning.parallel import progress
+from groupwork.learning.resume import resumable
+from groupwork.learning.scores import Evaluation
 
 
-def comparison_charts(comparison: ComparedMethods) -> dict[str, Chart]:
-    """For a table on its own its kappas, and for a section of several their weighted F1 side by side."""
-    charts = {}
-    for section, titles in _sections(comparison).items():
-        tables = {title.removeprefix(f"{section}: "): comparison.rows(title) for title in titles}
-        rows = comparison.rows(titles[0])
-        first = rows[0].evaluation
-        marks = " (simulated data)" * first.cases.simulated + " (optimistic)" * first.optimistic
-        if len(titles) > 1:
-            size = (7, 1.2 + len(rows) * (0.15 + 0.17 * len(titles)))
-            charts[section] = Chart("Weighted F1 in each setting", partial(_draw_bars, tables, marks), size)
-        else:
-            title = f"{TITLES[first.headline]}, with 95% intervals"
-            charts[section] = Chart(title, partial(_draw_kappas, rows, marks), (7, 0.9 + 0.3 * len(rows)))
-    return charts
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(ComparedMethods):
+    """Methods side by side: `table(title)` as text, `scores()` as numbers, and `tables` as evaluations."""
+
+    def html(self) -> str:
+        """The tables and charts as one self-contained page."""
+        from groupwork.reports.comparison_page import comparison_page
+
+        return comparison_page(self)
+
+    def latex(self) -> str:
+        """The tables, for a document that uses the booktabs package."""
+        from groupwork.reports.latex import latex_table
+
+        return "\n".join(latex_table(self.table(t), f"{t}. {self.caption(t)}") for t in self.tables)
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write a page, LaTeX or a table of numbers, according to the name's ending."""
+        kind = format_of(path := Path(path))
+        if kind == "table":
+            return write_result(self.scores(), path, r"(auc|quadratic_kappa).*|.*_(mean|std)")
+        return write_file(path, self.html() if kind == "page" else self.latex())
+
+    def save_figures(self, folder: str | PathLike[str]) -> list[Path]:
+        """The charts as SVG and PNG, with scores.csv and tables.tex."""
+        from groupwork.reports.charts import save_figures
+        from groupwork.reports.comparison_page import comparison_charts
+
+        with all_or_none():
+            saved = save_figures(Path(folder), comparison_charts(self), {"scores": self.scores()})
+            return [*saved, self.save(Path(folder) / "tables.tex")]
+
+    def _repr_html_(self) -> str:
+        parts = [notebook.paragraphs(self.verdict, *self.notes)]
+        for title in self.tables:
+            table = self.table(title)
+            parts += (
+                notebook.table(table.columns, table.rows(), title),
+                notebook.paragraphs(self.caption(title)),
+            )
+        return "".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {'; '.join(self.tables)}. {self.verdict}>"
 
 
-def _sections(comparison: ComparedMethods) -> dict[str, list[str]]:
-    """Tables titled "SECTION: SETTING" that share a section go together."""
-    sections: dict[str, list[str]] = {}
-    for title in comparison.tables:
-        sections.setdefault(title.rpartition(": ")[0] or title, []).append(title)
-    return {name if len(titles) > 1 else titles[0]: titles for name, titles in sections.items()}
+@resumable()
+def compare_plan(
+    plan: Plan[Method], hold_out: str | None = None, folds: int | None = None, jobs: int | None = None
+) -> Comparison:
+    """The body of every analysis's `compare`: evaluate each row of the plan on the same folds.
+
+    A row that stands in two tables runs once. One whose install extra is missing is left out, with a note.
+    """
+    done: dict[Callable[[], Experiment[Method]], Evaluation] = {}
+    tables: dict[str, dict[str, Evaluation]] = {}
+    left_out = {}
+    rows = [(title, name, build) for title, table in plan.items() for name, build in table.items()]
+    for title, name, build in progress(rows, len(rows), "Comparing", alike=False):
+        try:
+            if build not in done:
+                done[build] = build().evaluate(hold_out, folds, jobs)
+            tables.setdefault(title, {})[name] = done[build]
+        except MissingExtraError as error:
+            left_out[name] = str(error)
+    if not tables:
+        raise MissingExtraError(*dict.fromkeys(left_out.values()))
+    return Comparison(tables, left_out)
 
 
-def _draw_kappas(rows: list[Row], marks: str, figure: "Figure") -> None:
-    axes, headline = figure.subplots(), rows[0].evaluation.headline
-    for at, row in enumerate(rows):
-        score = row.scores[headline]
-        colour = MUTED if row.control else LOWERS if row.evaluation.optimistic else RAISES
-        axes.plot(score.interval or (), [at] * len(score.interval or ()), color=colour)
-        axes.plot(
-            np.nan if score.value is None else score.value, at, "s" if row.control else "o", color=colour
-        )
-    axes.axvline(0, color=MUTED, linewidth=0.8, linestyle=":")
-    axes.set_yticks(range(len(rows)), [row.name for row in rows])
-    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"{TITLES[headline]}; 0 is chance{marks}")
-
-
-def _draw_bars(tables: dict[str, list[Row]], marks: str, figure: "Figure") -> None:
-    axes, height = figure.subplots(), 0.8 / len(tables)
-    names = list(dict.fromkeys(row.name for rows in tables.values() for row in rows))
-    for nth, (setting, rows) in enumerate(tables.items()):
-        places = [names.index(row.name) - 0.4 + (nth + 0.5) * height for row in rows]
-        pooled = ((row.scores["weighted_f1"].value or 0, 0) for row in rows)
-        means, stds = zip(
-            *(r.spreads.get("weighted_f1", p) for r, p in zip(rows, pooled, strict=True)), strict=True
-        )
-        axes.barh(
-            places,
-            means,
-            height,
-            xerr=stds if any(stds) else None,
-            label=setting,
-            color=PALETTE[nth % len(PALETTE)],
-            hatch=_HATCHES[nth % len(_HATCHES)],
-            edgecolor="white",
-            error_kw={"linewidth": 0.8},
-        )
-    spread = ", mean ± standard deviation" * any(row.spreads for rows in tables.values() for row in rows)
-    axes.set_yticks(range(len(names)), [fill(name, 30) for name in names])
-    axes.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), xlabel=f"Weighted F1{spread}{marks}")
-    figure.legend(loc="outside upper right", ncols=min(len(tables), 3))
+def format_of(path: Path) -> str:
+    kinds = {".html": "page", ".tex": "LaTeX", **dict.fromkeys((".csv", ".tsv", ".xlsx"), "table")}
+    if path.suffix.lower() not in kinds:
+        raise InputError(f'The tables cannot be saved as "{path.name}". End its name in {", ".join(kinds)}.')
+    return kinds[path.suffix.lower()]

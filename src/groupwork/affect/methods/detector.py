@@ -99,7 +99,7 @@ class ElapsedTime(Estimator):
         shares: Floats = counts[stop] - counts[start] + counts[-1] / len(times)
         return metrics.ratio(shares, shares.sum(axis=1, keepdims=True))
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         shares = self._shares(X)
         return (shares * self.arrays_["boost"]).argmax(axis=1), shares
 

@@ -80,7 +80,7 @@ class AffectDetector(Detector):
     def _columns(self) -> list[Ints]:
         return [columns_of(self.names_, modality) for modality in modalities_in(self.names_)]
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         arrays, values = self.arrays_, matrix(X, self.names_)
         evidence = np.zeros((len(X), len(self.labels_)))
         for i, columns in enumerate(self._columns()):

@@ -94,13 +94,13 @@ class EarlyFusion1(Detector):
     def _scores(self, X: Inputs) -> Floats:
         return ratio(matrix(X, self.names_) - self.arrays_["centre"], self.arrays_["spread"])
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         """A classifier that lacks a feature has no vote. With no vote, the labels' shares answer."""
         scores, shape = self._scores(X), (len(X), len(self.labels_))
         confidence, voted, fired = np.full(shape, 0.5), np.zeros(shape, bool), np.zeros(shape, bool)
         for voter in self.voters_:
             rows, state = _readable(scores, voter), voter.state
-            answers, probabilities = voter.classifier.answer(scores[rows][:, voter.columns])
+            answers, probabilities = voter.classifier.predict_with_proba(scores[rows][:, voter.columns])
             surer = np.abs(probabilities[:, 1] - 0.5) >= np.abs(confidence[rows, state] - 0.5)
             confidence[rows[surer], state], fired[rows[surer], state] = (
                 probabilities[surer, 1],

@@ -45,7 +45,7 @@ class BinaryNetwork(Estimator):
             partial(build, X.shape[1]), _loss, batches, schedule, self.seed
         ).network
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         chance = sigmoid(trainer.outputs(self.network_, X))
         return (chance[:, 0] > 0.5).astype(np.int64), np.hstack([1 - chance, chance])
 

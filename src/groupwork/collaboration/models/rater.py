@@ -121,7 +121,7 @@ class Rater(Estimator):
         kept = sum(self.importance(name) for name in self.layers_ if name not in missing)
         return kept >= LEAST_IMPORTANCE * sum(map(self.importance, self.layers_))
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         rated = self.rate(list(X))
         if rated.probabilities is None:
             raise InputError("The rubric's rule gives no probabilities. Fit the model on rated tasks first.")

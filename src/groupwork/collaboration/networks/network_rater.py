@@ -21,7 +21,7 @@ from groupwork.data.arrays import Floats, Ints
 from groupwork.data.timeline import Timeline
 from groupwork.learning import trainer
 from groupwork.learning.estimator import Arrays, Inputs
-from groupwork.learning.evaluation import Outcome
+from groupwork.learning.evaluation import FoldResult
 from groupwork.learning.folds import Fold, validation_split
 from groupwork.learning.metrics import ratio
 from groupwork.learning.parallel import run_jobs
@@ -160,12 +160,12 @@ class NetworkRater(EncodedRater):
             self.network_ = trainer.load_weights(self._build(), arrays)
 
 
-def peek(method: NetworkRater, inputs: Inputs, names: Inputs, units: Ints, fold: Fold) -> Outcome:
+def peek(method: NetworkRater, inputs: Inputs, names: Inputs, units: Ints, fold: Fold) -> FoldResult:
     """A fold as the papers ran it: the epoch is picked on the test group, so this is no held-out score."""
     classes = np.array(method.labels)
     levels = (names[:, None] == classes).argmax(axis=1)
     fitted = replace(method, stop_after=None)._learn(inputs, levels, classes, fold, balanced_validation=False)
-    return *fitted.answer(inputs[fold[1]]), np.array([fitted.validation_loss_])
+    return *fitted.predict_with_proba(inputs[fold[1]]), np.array([fitted.validation_loss_])
 
 
 def _validation_loss(X: Inputs, y: Ints, classes: Inputs, fold: Fold, method: NetworkRater) -> tuple[Floats]:

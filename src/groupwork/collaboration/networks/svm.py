@@ -39,7 +39,7 @@ class SVMRater(EncodedRater):
         self.svm_ = self._machine().fit(histograms, self.labels_[y], groups)
 
     def _classify(self, encoded: Floats) -> tuple[Ints, Floats]:
-        return self.svm_.answer(encoded)
+        return self.svm_.predict_with_proba(encoded)
 
     def _score_gradient(self, encoded: Floats) -> Floats:
         codes = encoded.shape[1]

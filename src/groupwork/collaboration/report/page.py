@@ -70,7 +70,7 @@ class StudyReport:
         if len(attention := assessed.attention()):
             tables["grad-cam"] = attention
         stamp = " ".join(assessed.cautions)
-        charts = {name: chart.stamped(stamp) for name, chart in (self.charts | timelines).items()}
+        charts = {name: chart.with_caution(stamp) for name, chart in (self.charts | timelines).items()}
         saved = save_figures(folder, charts, tables)
         # What an earlier run left would pass for this one's, and may hold names.
         for path in set(folder.iterdir()).difference(saved):

@@ -99,7 +99,7 @@ class Reader(Estimator):
         """Each post's label, probabilities and uncertainty. `predict` gives the labels alone."""
         return self._read(self._visible(posts, self.reads_text, self.reads_pictures))
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         reading = self.read(X)
         return reading.predicted, reading.probabilities
 

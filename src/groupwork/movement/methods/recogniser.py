@@ -30,7 +30,7 @@ class Recogniser(Estimator):
             return np.empty((0, len(self.labels_))), np.empty(0, dtype=bool)
         return self._judge(checked(X))
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         probabilities, _ = self._judged(X)
         return probabilities.argmax(axis=1), probabilities
 

@@ -110,7 +110,7 @@ class Coder(Estimator):
         scores: Floats = (by_code @ self.membership.T + self.bias_).astype(float)
         return scores
 
-    def answer(self, X: Inputs) -> tuple[Ints, Floats]:
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         from scipy.special import softmax
 
         said = features.as_utterances(X)

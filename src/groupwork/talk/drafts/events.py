@@ -17,7 +17,7 @@ CODER = "talk-model"
 def draft_study(transcript: Transcript, coder: Coder) -> Study:
     """An event for each code of each utterance. Silence gets none, so it never counts against anyone."""
     said = transcript.timed_utterances()
-    predicted, probabilities = coder.answer(in_context(said))
+    predicted, probabilities = coder.predict_with_proba(in_context(said))
     membership, codes = coder.membership, coder.codes
     rows, given = membership[predicted].nonzero()
     if not len(rows):

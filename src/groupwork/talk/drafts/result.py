@@ -19,7 +19,7 @@ from groupwork.formats.output import all_or_none, protect_inputs, table_bytes, w
 from groupwork.formats.study.draft_table import Inputs, add_drafts, read_drafts
 from groupwork.formats.study.reader import find_rubric
 from groupwork.formats.study.source import File, as_paths, read_study
-from groupwork.reports.reported import Reported
+from groupwork.reports.detector_result import DetectorResult
 from groupwork.talk.coding import ready
 from groupwork.talk.coding.coder import Coder
 from groupwork.talk.drafts.elan import (
@@ -37,17 +37,16 @@ from groupwork.talk.readers.spoken_study import read_spoken_study
 from groupwork.talk.source import Talk, pseudonymised, read_talk
 
 
-@dataclass(frozen=True, eq=False)
-class Drafts(Reported):
+@dataclass(frozen=True, eq=False, repr=False)
+class Drafts(DetectorResult):
     """A model's codes for some talk. `study` holds them as events; `caution` goes wherever they are shown."""
 
     study: Study
     talk: GroupTalk
     layer: str
-    caution: str
+    caution: str = field(kw_only=True)
     inputs: Inputs = field(repr=False)
     speech: pl.DataFrame | None = field(repr=False)
-    pseudonymised: bool = False
 
     @property
     def events(self) -> pl.DataFrame:
@@ -58,6 +57,14 @@ class Drafts(Reported):
         """The drafts, least certain first."""
         return review_list(self.study.events)
 
+    @property
+    def summary(self) -> str:
+        return f'{len(self.study.events):,} draft codes in "{self.layer}".'
+
+    def to_polars(self) -> pl.DataFrame:
+        """The same table as `events`."""
+        return self.events
+
     def record(self) -> dict[str, Any]:
         counts = dict(self.study.events["code"].value_counts().rows())
         codes = {code: counts.get(code, 0) for code in self.study.rubric.layers[self.layer].codes}
@@ -66,7 +73,7 @@ class Drafts(Reported):
 
     def save(self, path: File) -> Path:
         """Add the events to a table. They replace only uncorrected drafts of the same talk."""
-        return add_drafts(self.events, Path(path), self.inputs, (*TASK, "layer"), self.pseudonymised)
+        return add_drafts(self.events, Path(path), self.inputs, (*TASK, "layer"), self.is_pseudonymised)
 
     def to_elan(self, path: File) -> list[Path]:
         """Write an .eaf file, or add them to a folder, each with the list of codes to check first."""
@@ -88,9 +95,6 @@ class Drafts(Reported):
             participation=self.talk.tasks,
         )
 
-    def __repr__(self) -> str:
-        return f'<{len(self.study.events):,} draft codes in "{self.layer}". {self.caution}>'
-
 
 def draft(source: Talk, coder: Coder, pseudonymise: bool) -> Drafts:
     transcript = read_talk(source)
@@ -104,7 +108,8 @@ def draft(source: Talk, coder: Coder, pseudonymise: bool) -> Drafts:
         study = replace(study, events=study.events.with_columns(text=pl.lit(None, pl.String)))
     said, inputs = caution(coder, transcript), _fingerprints(transcript, coder.layer)
     speech = transcript.utterances if coder.may_give_none and not pseudonymise else None
-    return Drafts(study, participation(transcript), coder.layer, said, inputs, speech, pseudonymise)
+    talk = participation(transcript)
+    return Drafts(study, talk, coder.layer, inputs, speech, caution=said, is_pseudonymised=pseudonymise)
 
 
 def _fingerprints(transcript: Transcript, layer: str) -> Inputs:

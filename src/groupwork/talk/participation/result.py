@@ -28,6 +28,10 @@ class GroupTalk(Reported):
         ]
         return pl.DataFrame(rows, infer_schema_length=None)
 
+    def to_polars(self) -> pl.DataFrame:
+        """The same table as `table()`."""
+        return self.table()
+
     def record(self) -> dict[str, Any]:
         return {"tasks": [task.record() for task in self.tasks], "notes": list(self.notes)}
 
