@@ -23,13 +23,14 @@ import numpy as np
 from measure import run_parts, show
 
 from groupwork.api.assessment import assess_timeline
-from groupwork.classroom import lessons, links, roster, simulation
-from groupwork.classroom.database import Database, new_id
+from groupwork.classroom import simulation
+from groupwork.classroom.live.watch import Watch
 from groupwork.classroom.room import DATABASE
-from groupwork.classroom.rubrics import store_rubric
+from groupwork.classroom.store import lessons, links, roster
+from groupwork.classroom.store.database import Database, new_id
+from groupwork.classroom.store.rubrics import store_rubric
+from groupwork.classroom.store.taps import Span, Tap
 from groupwork.classroom.studies import timeline
-from groupwork.classroom.taps import Span, Tap
-from groupwork.classroom.watch import Watch
 from groupwork.data.rubric import builtin_rubric
 
 RUBRIC = builtin_rubric()

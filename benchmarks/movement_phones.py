@@ -21,10 +21,10 @@ import polars as pl
 from measure import SHARED, run_parts, show
 
 from groupwork.api import movement
-from groupwork.classroom import lessons, links, roster, rubrics
-from groupwork.classroom.phones import models, store
+from groupwork.classroom.phones import models, storage
 from groupwork.classroom.room import DATABASE
 from groupwork.classroom.server import Server, tune_process
+from groupwork.classroom.store import lessons, links, roster, rubrics
 from groupwork.data.rubric import builtin_rubric
 from groupwork.learning.model_file import model_bytes
 from groupwork.movement.events.rule import AGREEING, HOP_S
@@ -44,8 +44,8 @@ def serve(folder, phones, pipe):
     samples = pl.read_parquet(SAMPLES).filter(pl.col("subject").cast(pl.String) < "S1620")
     model, _ = movement.experiment(samples, any_orientation=True).train(folds=2, jobs=1)
     models.keep_model(db, class_id, model_bytes(model))
-    store.turn(db, lesson, True)
-    tokens = [links.issue(db, store.KIND, 3600, activity_id=activity, student_id=s) for s in seats]
+    storage.turn(db, lesson, True)
+    tokens = [links.issue(db, storage.KIND, 3600, activity_id=activity, student_id=s) for s in seats]
     observers = [
         (
             links.issue(db, links.OBSERVER, 3600, activity_id=activity, group_id=g.id),

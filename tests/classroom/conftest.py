@@ -8,8 +8,8 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
-from groupwork.classroom import lessons, roster, rubrics
 from groupwork.classroom.server import Server
+from groupwork.classroom.store import lessons, roster, rubrics
 from groupwork.data.rubric import builtin_rubric
 from groupwork.data.words import normalise_name
 

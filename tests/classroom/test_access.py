@@ -8,9 +8,10 @@ import httpx2
 import pytest
 from fastapi.openapi.utils import get_openapi
 
-from groupwork.classroom import lan, links
+from groupwork.classroom import lan
 from groupwork.classroom.app import create_app
 from groupwork.classroom.server import Server
+from groupwork.classroom.store import links
 from groupwork.data.errors import InputError
 
 
@@ -112,7 +113,7 @@ def test_a_failure_is_logged_without_names_or_tokens(app, lesson, monkeypatch, c
     def fail(*_):
         raise KeyError(name)
 
-    monkeypatch.setattr("groupwork.classroom.taps.TapWriter._commit", fail)
+    monkeypatch.setattr("groupwork.classroom.store.taps.TapWriter._commit", fail)
     with caplog.at_level(logging.WARNING):
         assert app.stranger.post(link + "taps", json={"taps": []}).status_code == 500
     assert "KeyError" in caplog.text

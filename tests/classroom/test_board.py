@@ -6,9 +6,9 @@ import time
 import numpy as np
 import pytest
 
-from groupwork.classroom.board import Board
+from groupwork.classroom.after.review import assess_lesson
 from groupwork.classroom.extension import Extension, Note
-from groupwork.classroom.review import assess_lesson
+from groupwork.classroom.live.board import Board
 from groupwork.data.rubric import parse_rubric
 
 GOOD = {"Amara": "C", "Benedict": "C", "Chiara": "C"}

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from groupwork.classroom.taps import read_taps
+from groupwork.classroom.store.taps import read_taps
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from groupwork.classroom.class_list import read_class_list
+from groupwork.classroom.store.class_list import read_class_list
 from groupwork.data.errors import InputError
 from groupwork.formats.output import workbook_bytes
 

@@ -7,11 +7,11 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from groupwork.classroom import database
-from groupwork.classroom.database import Database
 from groupwork.classroom.extension import Extension
-from groupwork.classroom.pages import zipped
-from groupwork.classroom.rubrics import all_rubrics
+from groupwork.classroom.routes.pages import zipped
+from groupwork.classroom.store import database
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.rubrics import all_rubrics
 from groupwork.data.errors import InputError
 from groupwork.formats.study.source import read_study
 

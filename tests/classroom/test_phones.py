@@ -10,10 +10,10 @@ import pytest
 from playwright.sync_api import expect
 
 from groupwork.api import movement
-from groupwork.classroom import backup, roster
-from groupwork.classroom.phones import store
-from groupwork.classroom.phones.push import PhoneClock
+from groupwork.classroom.phones import storage
+from groupwork.classroom.phones.sensor_logger import PhoneClock
 from groupwork.classroom.phones.summary import lesson_events
+from groupwork.classroom.store import backup, roster
 from groupwork.classroom.studies import lesson_study
 from groupwork.learning.model_file import model_bytes
 
@@ -71,7 +71,9 @@ class Phones:
         )
 
     def stored(self, name):
-        return store.stored_signal(self.app.db, store.phone_id(self.lesson.id, self.lesson.students[name]))
+        return storage.stored_signal(
+            self.app.db, storage.phone_id(self.lesson.id, self.lesson.students[name])
+        )
 
     def notes(self, group="Group 1", **query):
         return " ".join(note["text"] for note in self.lesson.card(group, **query)["notes"])

@@ -12,9 +12,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from groupwork.classroom.database import Database
-from groupwork.classroom.lessons import Group, load_lesson
-from groupwork.classroom.taps import Tap, read_taps, spans
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Group, load_lesson
+from groupwork.classroom.store.taps import Tap, read_taps, spans
 
 
 def stored(app):

@@ -10,13 +10,13 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
 from groupwork.classroom import transcripts
-from groupwork.classroom.database import DISK_FULL, NotFoundError, disk_full
 from groupwork.classroom.extension import Extension
-from groupwork.classroom.guard import Guard
-from groupwork.classroom.pages import refusal
 from groupwork.classroom.phones.extension import PHONES
 from groupwork.classroom.room import Room
 from groupwork.classroom.routes import access, activities, afterwards, board, classes, files, observe
+from groupwork.classroom.routes.guard import Guard
+from groupwork.classroom.routes.pages import refusal
+from groupwork.classroom.store.database import DISK_FULL, NotFoundError, disk_full
 from groupwork.data.errors import InputError
 
 EXTENSIONS: list[Extension] = [PHONES, transcripts.EXTENSION]

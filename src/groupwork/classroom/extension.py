@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 from fastapi import APIRouter
 
-from groupwork.classroom.database import Database
-from groupwork.classroom.lessons import Lesson
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Lesson
 
 if TYPE_CHECKING:
     from groupwork.classroom.room import Room

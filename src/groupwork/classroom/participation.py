@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from groupwork.classroom.taps import Span
+from groupwork.classroom.store.taps import Span
 from groupwork.data.intervals import already_covered_s
 from groupwork.data.rubric import Layer
 

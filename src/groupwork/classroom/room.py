@@ -11,13 +11,13 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from groupwork.classroom.board import Boards
-from groupwork.classroom.database import Database, disk_full
 from groupwork.classroom.extension import Extension
-from groupwork.classroom.learner import Learner
-from groupwork.classroom.lessons import Lesson, load_lesson
-from groupwork.classroom.links import Link
-from groupwork.classroom.taps import TapWriter
+from groupwork.classroom.live.board import Boards
+from groupwork.classroom.store.database import Database, disk_full
+from groupwork.classroom.store.lessons import Lesson, load_lesson
+from groupwork.classroom.store.links import Link
+from groupwork.classroom.store.taps import TapWriter
+from groupwork.classroom.teacher_model import Learner
 from groupwork.data.errors import InputError
 
 DATABASE = "classroom.sqlite3"

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import uvicorn
 
-from groupwork.classroom import links
 from groupwork.classroom.app import EXTENSIONS, create_app
 from groupwork.classroom.lan import LOOPBACK, Certificate, own_addresses, own_certificate
 from groupwork.classroom.room import Room
+from groupwork.classroom.store import links
 from groupwork.data.errors import InputError
 
 SIGN_IN_S = 12 * links.HOUR_S

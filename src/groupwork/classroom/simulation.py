@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from groupwork.classroom.database import Database, new_id
-from groupwork.classroom.lessons import Lesson, load_lesson, start_lesson
-from groupwork.classroom.links import TEACHER
-from groupwork.classroom.roster import create_class, students_of
-from groupwork.classroom.rubrics import store_rubric
+from groupwork.classroom.store.database import Database, new_id
+from groupwork.classroom.store.lessons import Lesson, load_lesson, start_lesson
+from groupwork.classroom.store.links import TEACHER
+from groupwork.classroom.store.roster import create_class, students_of
+from groupwork.classroom.store.rubrics import store_rubric
 from groupwork.data.arrays import Ints
 from groupwork.data.rubric import Layer, builtin_rubric
 

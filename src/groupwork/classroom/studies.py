@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from groupwork.classroom.database import Database
 from groupwork.classroom.extension import Extension
-from groupwork.classroom.lessons import Group, Lesson
-from groupwork.classroom.links import TEACHER
-from groupwork.classroom.taps import PAPER, Span, read_taps, spans
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Group, Lesson
+from groupwork.classroom.store.links import TEACHER
+from groupwork.classroom.store.taps import PAPER, Span, read_taps, spans
 from groupwork.data.errors import InputError
 from groupwork.data.study import EVENTS, MEMBERS, RATINGS, TASK, TASKS, Study
 from groupwork.data.timeline import Timeline, Track, step_count

@@ -32,9 +32,9 @@ def serve(
     import webbrowser
     from contextlib import suppress
 
-    from groupwork.classroom.database import DISK_FULL, disk_full
     from groupwork.classroom.lan import Certificate
     from groupwork.classroom.server import Server, tune_process
+    from groupwork.classroom.store.database import DISK_FULL, disk_full
 
     if key and not certificate:
         raise InputError("--key belongs to a certificate. Add --certificate.")

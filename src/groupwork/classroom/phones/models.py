@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from groupwork.api import movement
-from groupwork.classroom.database import Database, insert
+from groupwork.classroom.store.database import Database, insert
 from groupwork.data.errors import InputError
 from groupwork.movement.methods.recogniser import Recogniser
 

@@ -8,16 +8,16 @@ from fastapi import APIRouter, Form, Request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.responses import JSONResponse, Response
 
-from groupwork.classroom.pages import page, refusal
-from groupwork.classroom.phones import push, store
-from groupwork.classroom.phones.hub import ClosedError, Delivery, hub_of
+from groupwork.classroom.phones import sensor_logger, storage
+from groupwork.classroom.phones.receiver import ClosedError, Delivery, hub_of
 from groupwork.classroom.phones.summary import phones_of
 from groupwork.classroom.room import TheLink, TheRoom
 from groupwork.classroom.routes.observe import server_time
+from groupwork.classroom.routes.pages import page, refusal
 from groupwork.data.errors import InputError
 
 router = APIRouter()
-LINK = f"/link/{store.KIND}/{{token}}/"
+LINK = f"/link/{storage.KIND}/{{token}}/"
 MOST_READINGS = 6000
 
 
@@ -45,12 +45,12 @@ router.get(LINK + "time")(server_time)
 @router.post(LINK + "push")
 async def receive_push(request: Request, room: TheRoom, link: TheLink) -> Response:
     try:
-        message = push.Message.model_validate_json(await request.body())
+        message = sensor_logger.Message.model_validate_json(await request.body())
     except ValidationError:
         raise InputError(
             'This is not a message from Sensor Logger: it needs a "payload" of readings.'
         ) from None
-    pushed = push.pushed_readings(message)
+    pushed = sensor_logger.pushed_readings(message)
     at = hub_of(room).clocks[link.id].corrected(message.session, pushed.at, time.time())
     return await _deliver(request, Delivery(link, at, pushed.xyz, pushed.native))
 
@@ -81,21 +81,21 @@ def agree(room: TheRoom, link: TheLink, ios: Annotated[bool, Form()] = False) ->
     activity.check(link.student_id or "")
     if activity.lesson.over():
         raise InputError("The activity has ended. Nothing more is recorded.")
-    store.agree(room.db, activity.lesson, link.student_id or "", ios)
+    storage.agree(room.db, activity.lesson, link.student_id or "", ios)
     return Response(status_code=204)
 
 
 @router.post(LINK + "stop")
 def stop(room: TheRoom, link: TheLink) -> Response:
     room.db.run(
-        "UPDATE phones SET stopped = 1 WHERE id = ?", store.phone_id(link.activity_id, link.student_id)
+        "UPDATE phones SET stopped = 1 WHERE id = ?", storage.phone_id(link.activity_id, link.student_id)
     )
     return Response(status_code=204)
 
 
 @router.post(LINK + "delete")
 def delete(room: TheRoom, link: TheLink) -> Response:
-    phone = store.phone_id(link.activity_id, link.student_id)
+    phone = storage.phone_id(link.activity_id, link.student_id)
     if room.db.rows("SELECT 1 FROM phones WHERE id = ?", phone):
         room.delete("phones", phone)
     return Response(status_code=204)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from groupwork.classroom.database import Database
 from groupwork.classroom.extension import Note
-from groupwork.classroom.lessons import Lesson
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Lesson
 from groupwork.data.words import count, listing
 from groupwork.movement.labels import CASUAL, LAYER, STATIONARY, paper_name
 

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request, UploadFile
 from starlette.responses import JSONResponse, Response
 
-from groupwork.classroom import links
-from groupwork.classroom.database import NotFoundError
-from groupwork.classroom.lessons import Lesson
-from groupwork.classroom.pages import download, go_to, page, zipped
-from groupwork.classroom.phones import guide, models, store, summary
-from groupwork.classroom.phones.hub import hub_of
+from groupwork.classroom.phones import guided_recording, models, storage, summary
+from groupwork.classroom.phones.receiver import hub_of
 from groupwork.classroom.room import Room, TheLesson, TheRoom
 from groupwork.classroom.routes.access import full_link
+from groupwork.classroom.routes.pages import download, go_to, page, zipped
+from groupwork.classroom.store import links
+from groupwork.classroom.store.database import NotFoundError
+from groupwork.classroom.store.lessons import Lesson
 from groupwork.data.errors import InputError
 from groupwork.formats.output import file_name, table_bytes
 from groupwork.movement.labels import CASUAL, COMMUNICATIVE, OTHER
@@ -33,13 +33,13 @@ def _back(lesson: Lesson) -> Response:
 def _open_for_phones(room: Room, lesson: Lesson) -> None:
     if lesson.over():
         raise InputError("This activity has ended. Start a new one to use phones.")
-    if not store.turned_on(room.db, lesson.id):
+    if not storage.turned_on(room.db, lesson.id):
         raise InputError("Phones are off. Turn them on first.")
 
 
 def _state(room: Room, lesson: Lesson) -> dict[str, Any]:
     now, phones = time.time(), summary.phones_of(room.db, lesson)
-    take = guide.running(guide.takes_of(room.db, lesson.id), lesson)
+    take = guided_recording.running(guided_recording.takes_of(room.db, lesson.id), lesson)
     present = [student for group in lesson.groups.values() for student in group.present]
     return {
         "cue": take and take.cue(lesson),
@@ -76,7 +76,7 @@ def state(room: TheRoom, lesson: TheLesson) -> Response:
 
 @router.post("")
 def turn(room: TheRoom, lesson: TheLesson, on: Annotated[bool, Form()] = False) -> Response:
-    store.turn(room.db, lesson, on)
+    storage.turn(room.db, lesson, on)
     return _back(lesson)
 
 
@@ -86,8 +86,8 @@ def make_links(request: Request, room: TheRoom, lesson: TheLesson) -> Response:
     made: dict[str, dict[str, str]] = {}
     for group in lesson.groups.values():
         for student in group.present:
-            token = links.issue(room.db, store.KIND, LINK_S, activity_id=lesson.id, student_id=student.id)
-            made.setdefault(group.name, {})[student.name] = full_link(request, room, store.KIND, token)
+            token = links.issue(room.db, storage.KIND, LINK_S, activity_id=lesson.id, student_id=student.id)
+            made.setdefault(group.name, {})[student.name] = full_link(request, room, storage.KIND, token)
     return page(request, "phone_links.html", lesson=lesson, made=made, address=room.address)
 
 
@@ -96,7 +96,7 @@ def record(room: TheRoom, lesson: TheLesson, label: Annotated[str, Form()]) -> R
     _open_for_phones(room, lesson)
     if all(student["status"] != "sending" for student in _state(room, lesson)["students"]):
         raise InputError("No phone is sending yet. Let the students scan their codes and agree first.")
-    guide.start_take(room.db, lesson, label)
+    guided_recording.start_take(room.db, lesson, label)
     return _back(lesson)
 
 
@@ -108,7 +108,7 @@ def discard(room: TheRoom, lesson: TheLesson, take_id: str) -> Response:
 
 @router.post("/train")
 def train(room: TheRoom, lesson: TheLesson) -> Response:
-    guide.train(room.db, lesson.class_id)
+    guided_recording.train(room.db, lesson.class_id)
     return _back(lesson)
 
 
@@ -129,7 +129,9 @@ def save_model(room: TheRoom, lesson: TheLesson) -> Response:
 
 @router.get("/samples")
 def save_samples(room: TheRoom, lesson: TheLesson) -> Response:
-    return download(table_bytes(guide.guided_samples(room.db, lesson.class_id)[0], ".parquet"), FILE)
+    return download(
+        table_bytes(guided_recording.guided_samples(room.db, lesson.class_id)[0], ".parquet"), FILE
+    )
 
 
 @router.get("/readings")
@@ -137,7 +139,7 @@ def save_readings(room: TheRoom, lesson: TheLesson, pseudonymise: bool = False) 
     """A table for each student, in the activity's own time, as `movement predict` and `import` read it."""
     files = {}
     for number, (student_id, phone) in enumerate(sorted(summary.phones_of(room.db, lesson).items()), 1):
-        if signal := store.stored_signal(room.db, phone["id"]):
+        if signal := storage.stored_signal(room.db, phone["id"]):
             name = "student" if pseudonymise else file_name(lesson.students[student_id].name)
             table = as_samples(signal, "", "", "").drop("subject", "recording", "label")
             files[f"{name}-{number}.csv"] = table_bytes(table, ".csv")
@@ -148,5 +150,5 @@ def save_readings(room: TheRoom, lesson: TheLesson, pseudonymise: bool = False) 
 
 @router.post("/readings/delete")
 def delete_readings(room: TheRoom, lesson: TheLesson) -> Response:
-    guide.erase_lesson_readings(room.db, lesson)
+    guided_recording.erase_lesson_readings(room.db, lesson)
     return _back(lesson)

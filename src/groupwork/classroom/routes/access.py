@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from starlette.responses import Response
 
-from groupwork.classroom import links
-from groupwork.classroom.pages import go_to, page
 from groupwork.classroom.room import Room, TheLesson, TheLink, TheRoom
+from groupwork.classroom.routes.pages import go_to, page
+from groupwork.classroom.store import links
 
 router = APIRouter()
 DEVICE_LINK_S = 300

@@ -6,11 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, UploadFile
 from starlette.responses import Response
 
-from groupwork.classroom import lessons, paper
-from groupwork.classroom.pages import download, go_to, page
+from groupwork.classroom.after import paper
 from groupwork.classroom.room import TheLesson, TheRoom
-from groupwork.classroom.taps import late_taps
-from groupwork.classroom.uploads import saved
+from groupwork.classroom.routes.pages import download, go_to, page
+from groupwork.classroom.routes.uploads import saved
+from groupwork.classroom.store import lessons
+from groupwork.classroom.store.taps import late_taps
 from groupwork.formats.output import file_name
 from groupwork.formats.study.source import read_study
 from groupwork.formats.tables.workbook_writer import workbook_bytes

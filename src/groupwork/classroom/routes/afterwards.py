@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from starlette.responses import Response
 
-from groupwork.classroom.lessons import LONGEST_S, class_lessons, mark_seen
-from groupwork.classroom.pages import download, page, report_page
-from groupwork.classroom.progress import steps
-from groupwork.classroom.review import assess_lesson, dismissed, edit_card, lesson_cards
+from groupwork.classroom.after.progress import steps
+from groupwork.classroom.after.review import assess_lesson, dismissed, edit_card, lesson_cards
 from groupwork.classroom.room import TheLesson, TheRoom
-from groupwork.classroom.taps import late_taps
+from groupwork.classroom.routes.pages import download, page, report_page
+from groupwork.classroom.store.lessons import LONGEST_S, class_lessons, mark_seen
+from groupwork.classroom.store.taps import late_taps
 from groupwork.data.errors import InputError
 from groupwork.formats.output import file_name
 

@@ -9,11 +9,11 @@ from fastapi import APIRouter, Form, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 
-from groupwork.classroom import lessons
 from groupwork.classroom.extension import Note
-from groupwork.classroom.learner import FEWEST_RATINGS
-from groupwork.classroom.pages import page
 from groupwork.classroom.room import Room, TheLesson, TheRoom
+from groupwork.classroom.routes.pages import page
+from groupwork.classroom.store import lessons
+from groupwork.classroom.teacher_model import FEWEST_RATINGS
 
 router = APIRouter()
 ACTIVITY = "/activities/{activity_id}"

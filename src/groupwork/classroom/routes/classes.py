@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, UploadFile
 from starlette.responses import Response
 
-from groupwork.classroom import lessons, roster
-from groupwork.classroom.class_list import Entry, read_class_list
-from groupwork.classroom.pages import go_to, page
 from groupwork.classroom.room import TheRoom
-from groupwork.classroom.rubrics import all_rubrics
+from groupwork.classroom.routes.pages import go_to, page
 from groupwork.classroom.simulation import start_simulated_lesson
+from groupwork.classroom.store import lessons, roster
+from groupwork.classroom.store.class_list import Entry, read_class_list
+from groupwork.classroom.store.rubrics import all_rubrics
 from groupwork.data.errors import InputError
 from groupwork.data.words import natural_key
 

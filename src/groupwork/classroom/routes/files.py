@@ -8,13 +8,13 @@ from fastapi import APIRouter, Form, Request, UploadFile
 from starlette.responses import Response
 
 from groupwork.api.assessment import assess
-from groupwork.classroom.backup import back_up, restore
-from groupwork.classroom.lessons import Lesson, class_lessons
-from groupwork.classroom.pages import download, go_to, page, report_page, zipped
 from groupwork.classroom.room import TheRoom
-from groupwork.classroom.rubrics import all_rubrics, store_rubric
+from groupwork.classroom.routes.pages import download, go_to, page, report_page, zipped
+from groupwork.classroom.routes.uploads import MAX_DROP_BYTES, saved, unzipped
+from groupwork.classroom.store.backup import back_up, restore
+from groupwork.classroom.store.lessons import Lesson, class_lessons
+from groupwork.classroom.store.rubrics import all_rubrics, store_rubric
 from groupwork.classroom.studies import lesson_study
-from groupwork.classroom.uploads import MAX_DROP_BYTES, saved, unzipped
 from groupwork.data.errors import InputError
 from groupwork.formats.output import file_name
 from groupwork.formats.study.rubric_file import read_rubric

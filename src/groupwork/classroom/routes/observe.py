@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Form, Request
 from starlette.responses import JSONResponse, Response
 
-from groupwork.classroom.lessons import Group, Lesson, load_lesson
-from groupwork.classroom.links import TEACHER, Link
-from groupwork.classroom.pages import go_to, page
 from groupwork.classroom.room import Room, TheLesson, TheLink, TheRoom
-from groupwork.classroom.taps import CORRECTED, SentTap, correct_tap, observer_of, read_taps
+from groupwork.classroom.routes.pages import go_to, page
+from groupwork.classroom.store.lessons import Group, Lesson, load_lesson
+from groupwork.classroom.store.links import TEACHER, Link
+from groupwork.classroom.store.taps import CORRECTED, SentTap, correct_tap, observer_of, read_taps
 
 router = APIRouter()
 LINK = "/link/observer/{token}"

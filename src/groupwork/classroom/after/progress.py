@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from groupwork.api.assessment import assess_timeline
-from groupwork.classroom.database import Database
-from groupwork.classroom.learner import Learner
-from groupwork.classroom.lessons import Group, Lesson, mark_seen
 from groupwork.classroom.participation import Amounts, amounts, commonest
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Group, Lesson, mark_seen
 from groupwork.classroom.studies import observations, timeline
+from groupwork.classroom.teacher_model import Learner
 from groupwork.data.words import listing
 
 

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from groupwork.api.assessment import assess
-from groupwork.classroom.database import Database, NotFoundError
-from groupwork.classroom.lessons import Lesson
 from groupwork.classroom.room import Room
+from groupwork.classroom.store.database import Database, NotFoundError
+from groupwork.classroom.store.lessons import Lesson
 from groupwork.classroom.studies import lesson_study
 from groupwork.collaboration.assessment import Assessment
 from groupwork.collaboration.rating.cards import Card

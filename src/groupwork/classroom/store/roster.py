@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from groupwork.classroom.class_list import MAX_STUDENTS, Entry, clean_name
-from groupwork.classroom.database import Database, insert
+from groupwork.classroom.store.class_list import MAX_STUDENTS, Entry, clean_name
+from groupwork.classroom.store.database import Database, insert
 from groupwork.data.errors import InputError
 from groupwork.data.words import natural_key, normalise_name
 
@@ -26,7 +26,7 @@ def students_of(connection: sqlite3.Connection, class_id: str) -> dict[str, Stud
     return {row["id"]: Student(**row) for row in sorted(rows, key=lambda row: natural_key(row["name"]))}
 
 
-def unique_file_stem(name: str, taken: Sequence[str]) -> str:
+def unused_name(name: str, taken: Sequence[str]) -> str:
     """`name`, with a number after it if it is taken."""
     used = set(map(normalise_name, taken))
     choices = (name, *(f"{name} ({number})" for number in range(2, len(used) + 2)))

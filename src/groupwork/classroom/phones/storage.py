@@ -5,8 +5,8 @@ from math import inf
 
 import numpy as np
 
-from groupwork.classroom.database import Database
-from groupwork.classroom.lessons import Lesson
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Lesson
 from groupwork.data.arrays import Floats
 from groupwork.data.signal import ACCELERATION, Signal
 from groupwork.movement.readers.acceleration import AXES

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
-from groupwork.classroom.database import Database
-from groupwork.classroom.lessons import Group, Lesson
-from groupwork.classroom.links import TEACHER, Link
-from groupwork.classroom.rubrics import stored_rubric
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Group, Lesson
+from groupwork.classroom.store.links import TEACHER, Link
+from groupwork.classroom.store.rubrics import stored_rubric
 from groupwork.data.errors import choose
 
 # A device's estimate of the server's clock is a little off, so a tap may seem to precede the start.

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, replace
 
 from groupwork.api.assessment import assess_timeline
-from groupwork.classroom.lessons import Group, Lesson
 from groupwork.classroom.participation import amounts, left_out
-from groupwork.classroom.roster import Student
+from groupwork.classroom.store.lessons import Group, Lesson
+from groupwork.classroom.store.roster import Student
+from groupwork.classroom.store.taps import Span, Tap, spans
 from groupwork.classroom.studies import timeline
-from groupwork.classroom.taps import Span, Tap, spans
 from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.rating.task import RatedTask
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from fastapi import UploadFile
 
-from groupwork.classroom.database import disk_full
+from groupwork.classroom.store.database import disk_full
 from groupwork.data.errors import InputError
 from groupwork.formats.archive import Archive
 from groupwork.formats.text import check_size

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 
-from groupwork.classroom.database import Database
-from groupwork.classroom.roster import unique_file_stem
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.roster import unused_name
 from groupwork.data.rubric import Layer, Rubric, builtin_rubric, parse_rubric
 from groupwork.reports.charts import code_colours, ink_on
 
@@ -40,7 +40,7 @@ def all_rubrics(db: Database) -> dict[str, Rubric]:
     found = {store_rubric(db, builtin_rubric()): builtin_rubric()}
     for rubric_id, settings in db.rows("SELECT id, settings FROM rubrics ORDER BY rowid"):
         rubric = stored_rubric(settings)
-        name = unique_file_stem(rubric.name, [earlier.name for earlier in found.values()])
+        name = unused_name(rubric.name, [earlier.name for earlier in found.values()])
         found.setdefault(rubric_id, rubric.model_copy(update={"name": name}))
     return found
 

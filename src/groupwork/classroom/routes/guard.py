@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from groupwork.classroom import links
-from groupwork.classroom.database import DISK_FULL, disk_full
-from groupwork.classroom.pages import refusal
 from groupwork.classroom.room import Room
+from groupwork.classroom.routes.pages import refusal
+from groupwork.classroom.store import links
+from groupwork.classroom.store.database import DISK_FULL, disk_full
 
 HEADERS = {
     "content-security-policy": (

@@ -8,9 +8,9 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from groupwork.classroom.database import Database, disk_full, migrate
-from groupwork.classroom.roster import erase_unrecorded, unique_file_stem
-from groupwork.classroom.rubrics import stored_rubric
+from groupwork.classroom.store.database import Database, disk_full, migrate
+from groupwork.classroom.store.roster import erase_unrecorded, unused_name
+from groupwork.classroom.store.rubrics import stored_rubric
 from groupwork.data.errors import InputError
 
 
@@ -73,7 +73,7 @@ def _merge(backup: sqlite3.Connection, connection: sqlite3.Connection) -> None:
     for table in ("students", "activities"):
         taken: dict[str, list[str]] = defaultdict(list)
         for row in connection.execute(f"SELECT id, class_id, name FROM {table} ORDER BY rowid").fetchall():
-            name = unique_file_stem(row["name"], taken[row["class_id"]])
+            name = unused_name(row["name"], taken[row["class_id"]])
             taken[row["class_id"]].append(name)
             if name != row["name"]:
                 connection.execute(f"UPDATE {table} SET name = ? WHERE id = ?", [name, row["id"]])

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from groupwork.api.assessment import assess_timeline
 from groupwork.api.collaboration import experiment
-from groupwork.classroom.database import Database
-from groupwork.classroom.lessons import Lesson, load_lesson
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Lesson, load_lesson
+from groupwork.classroom.store.taps import read_taps, spans
 from groupwork.classroom.studies import StudyRows, timeline
-from groupwork.classroom.taps import read_taps, spans
 from groupwork.collaboration.models.rater import Rater
 from groupwork.data.words import count
 

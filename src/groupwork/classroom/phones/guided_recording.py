@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from groupwork.api import movement
-from groupwork.classroom.database import Database, insert
-from groupwork.classroom.lessons import Lesson
 from groupwork.classroom.phones.models import keep_model
-from groupwork.classroom.phones.store import stored_signal
+from groupwork.classroom.phones.storage import stored_signal
+from groupwork.classroom.store.database import Database, insert
+from groupwork.classroom.store.lessons import Lesson
 from groupwork.data.errors import InputError, choose
 from groupwork.learning.model_file import model_bytes
 from groupwork.movement import SEGMENT_S

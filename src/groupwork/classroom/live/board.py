@@ -6,12 +6,12 @@ from collections import OrderedDict, defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from groupwork.classroom.database import Database
 from groupwork.classroom.extension import Note
-from groupwork.classroom.learner import Learner
-from groupwork.classroom.lessons import Group, Lesson, load_lesson, mark_seen
-from groupwork.classroom.taps import Tap, late_taps, read_taps
-from groupwork.classroom.watch import ACCEPTED_S, Tip, Watch
+from groupwork.classroom.live.watch import ACCEPTED_S, Tip, Watch
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Group, Lesson, load_lesson, mark_seen
+from groupwork.classroom.store.taps import Tap, late_taps, read_taps
+from groupwork.classroom.teacher_model import Learner
 from groupwork.collaboration.models.rater import Rater
 from groupwork.data.words import count, listing
 

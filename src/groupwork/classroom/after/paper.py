@@ -4,9 +4,9 @@ import time
 
 import polars as pl
 
-from groupwork.classroom.database import Database, insert
-from groupwork.classroom.lessons import LONGEST_S, Lesson
-from groupwork.classroom.taps import PAPER
+from groupwork.classroom.store.database import Database, insert
+from groupwork.classroom.store.lessons import LONGEST_S, Lesson
+from groupwork.classroom.store.taps import PAPER
 from groupwork.data.errors import Faults, InputError, choose
 from groupwork.data.selection import IS_DRAFT
 from groupwork.data.study import Study

@@ -12,13 +12,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from starlette.concurrency import run_in_threadpool
 
-from groupwork.classroom.database import Database
-from groupwork.classroom.lessons import Lesson, load_lesson
-from groupwork.classroom.links import Link
-from groupwork.classroom.phones import guide, store
+from groupwork.classroom.phones import guided_recording, storage
 from groupwork.classroom.phones.models import Models
-from groupwork.classroom.phones.push import PhoneClock
+from groupwork.classroom.phones.sensor_logger import PhoneClock
 from groupwork.classroom.room import Room
+from groupwork.classroom.store.database import Database
+from groupwork.classroom.store.lessons import Lesson, load_lesson
+from groupwork.classroom.store.links import Link
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
 from groupwork.movement.events.live import Stream
@@ -42,7 +42,7 @@ class Activity:
 
     lesson: Lesson
     on: bool
-    takes: list[guide.Take]
+    takes: list[guided_recording.Take]
     model: Recogniser | None
 
     def check(self, student_id: str) -> str:
@@ -97,7 +97,10 @@ class Hub:
         known = self._activities
         if activity_id not in known:
             lesson = load_lesson(self.db, activity_id)
-            on, takes = store.turned_on(self.db, activity_id), guide.takes_of(self.db, activity_id)
+            on, takes = (
+                storage.turned_on(self.db, activity_id),
+                guided_recording.takes_of(self.db, activity_id),
+            )
             known[activity_id] = Activity(lesson, on, takes, self.models.of(lesson.class_id))
         return known[activity_id]
 
@@ -135,11 +138,11 @@ class Hub:
         self, connection: sqlite3.Connection, activity: Activity, delivery: Delivery, now: float
     ) -> list[_Window]:
         lesson, student_id = activity.lesson, delivery.link.student_id or ""
-        group_id, phone = activity.check(student_id), store.phone_id(lesson.id, student_id)
+        group_id, phone = activity.check(student_id), storage.phone_id(lesson.id, student_id)
         row = connection.execute("SELECT * FROM phones WHERE id = ? AND NOT stopped", [phone]).fetchone()
         if row is None:
             raise ClosedError("Nothing is recorded until you agree. Open your link and agree first.")
-        take = guide.running(activity.takes, lesson)
+        take = guided_recording.running(activity.takes, lesson)
         delivery.outcome = {"cue": take and take.cue(lesson)}
         if len(delivery.at) and delivery.at.max() > now + CLOCK_SLACK_S:
             raise InputError("These readings are dated in the future. Check the phone's clock.")
@@ -153,9 +156,9 @@ class Hub:
             raise InputError(f"The app takes up to {MOST_HZ} readings a second. Choose a lower rate.")
         t_s = delivery.at[kept] - lesson.started_at
         xyz = delivery.xyz[kept] * (-1 if row["ios"] and delivery.native else 1)
-        xyz = xyz.clip(-store.MOST_ACCELERATION, store.MOST_ACCELERATION)
+        xyz = xyz.clip(-storage.MOST_ACCELERATION, storage.MOST_ACCELERATION)
         # A delivery that was sent again, because its answer was lost, has the same first and last times.
-        values = [phone, float(t_s.min()), float(t_s.max()), store.pack(t_s, xyz)]
+        values = [phone, float(t_s.min()), float(t_s.max()), storage.pack(t_s, xyz)]
         if not connection.execute("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?)", values).rowcount:
             return []
         connection.execute(

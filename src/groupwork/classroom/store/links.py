@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from hashlib import sha256
 
-from groupwork.classroom.database import Database, insert
+from groupwork.classroom.store.database import Database, insert
 
 TEACHER, SIGN_IN, OBSERVER = "teacher", "signin", "observer"
 HOUR_S = 3600

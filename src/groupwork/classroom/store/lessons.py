@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from groupwork.classroom.class_list import clean_name
-from groupwork.classroom.database import Database, NotFoundError, insert
-from groupwork.classroom.roster import Student, students_of, unique_file_stem
-from groupwork.classroom.rubrics import Button, buttons, stored_rubric
+from groupwork.classroom.store.class_list import clean_name
+from groupwork.classroom.store.database import Database, NotFoundError, insert
+from groupwork.classroom.store.roster import Student, students_of, unused_name
+from groupwork.classroom.store.rubrics import Button, buttons, stored_rubric
 from groupwork.data.errors import InputError, choose
 from groupwork.data.rubric import Layer, Rubric
 from groupwork.data.words import natural_key, normalise_name
@@ -194,7 +194,7 @@ def start_lesson(
             connection,
             "activities",
             class_id=class_id,
-            name=unique_file_stem(clean_name(name, "activity's name"), taken),
+            name=unused_name(clean_name(name, "activity's name"), taken),
             rubric_id=rubric_id,
             layer=layer,
             hold_s=hold_s,
@@ -225,9 +225,7 @@ def move(db: Database, lesson: Lesson, student_id: str, group_id: str | None) ->
 
 
 def add_group(db: Database, lesson: Lesson) -> None:
-    name = unique_file_stem(
-        f"Group {len(lesson.groups) + 1}", [group.name for group in lesson.groups.values()]
-    )
+    name = unused_name(f"Group {len(lesson.groups) + 1}", [group.name for group in lesson.groups.values()])
     with db.write() as connection:
         insert(connection, "groups", activity_id=lesson.id, name=name)
 

@@ -1,0 +1,1 @@
+"""After a lesson: paper sheets, the report, students' cards, progress and exports."""

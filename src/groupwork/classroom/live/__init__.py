@@ -1,0 +1,1 @@
+"""During a lesson: the board, which rates each group as taps arrive and suggests what to say."""
