@@ -3,13 +3,13 @@
 import pytest
 
 from groupwork.data.errors import InputError
-from groupwork.formats.study.registry import load
+from groupwork.formats.study.coded_files import read_coded_file
 
 
 def rows(path):
     return sorted(
         (tier.name, round(a, 3), round(b, 3), value.strip())
-        for document in load(path)[0].documents
+        for document in read_coded_file(path)[0].documents
         for tier in document.tiers
         for a, b, value in zip(tier.start_s.tolist(), tier.end_s.tolist(), tier.values, strict=True)
     )
@@ -38,7 +38,7 @@ def test_a_long_export_holds_what_its_elan_file_does(shared):
     ],
 )
 def test_formats_are_told_apart(shared, name, kind):
-    assert [part.format for part in load(shared / "samples" / name)] == [kind]
+    assert [part.format for part in read_coded_file(shared / "samples" / name)] == [kind]
 
 
 @pytest.mark.parametrize(
@@ -71,16 +71,16 @@ def test_every_choice_of_time_formats_reads_alike(tmp_path, text):
 )
 def test_doubtful_times_are_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        load(saved(tmp_path, text))
+        read_coded_file(saved(tmp_path, text))
 
 
 def test_an_export_of_several_files_keeps_them_apart(tmp_path):
     text = "a|Al|0|9000|9000|C|g1.eaf\na|Al|0|9000|9000|F|g2.eaf"
-    assert [document.name for document in load(saved(tmp_path, text))[0].documents] == ["g1", "g2"]
+    assert [document.name for document in read_coded_file(saved(tmp_path, text))[0].documents] == ["g1", "g2"]
 
 
 def test_boris_pairs_starts_with_stops(shared):
-    events = load(shared / "samples/coding/boris_tabular.csv")[0].tables["events"]
+    events = read_coded_file(shared / "samples/coding/boris_tabular.csv")[0].tables["events"]
     assert events.select("student", "start_s", "end_s").rows() == [
         ("subject1", 3.3, 7.75),
         ("subject1", 9.9, 16.2),
@@ -90,11 +90,11 @@ def test_boris_pairs_starts_with_stops(shared):
 
 
 def test_boris_keeps_point_events_and_modifiers(shared):
-    events = load(shared / "samples/coding/boris_aggregated_modifiers.tsv")[0].tables["events"]
+    events = read_coded_file(shared / "samples/coding/boris_aggregated_modifiers.tsv")[0].tables["events"]
     assert events.select("code", "start_s", "end_s", "text").row(0) == ("p", 20.135, 20.135, "None|111")
 
 
 def test_boris_lists_every_unpaired_row(tmp_path):
     path = saved(tmp_path, "Time|Subject|Behavior|Status\n1|Al|talk|START\n2|Bo|talk|STOP")
     with pytest.raises(InputError, match=r"(?s)row 3.*never started.*row 2.*never stops"):
-        load(path)
+        read_coded_file(path)

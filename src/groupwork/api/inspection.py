@@ -1,32 +1,26 @@
 """What a file holds, whichever of the supported formats it is in."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from groupwork.data.errors import InputError
-from groupwork.data.study import TABLES
-from groupwork.data.words import normalise_name
-from groupwork.formats.study import summaries
-from groupwork.formats.study.registry import ELAN_SUFFIXES, UnknownFormatError
+from groupwork.formats.readers import (
+    Describer,
+    Description,
+    Evidence,
+    Reader,
+    UnknownFormatError,
+    choose_reader,
+)
+from groupwork.formats.study.coded_files import ELAN_SUFFIXES
+from groupwork.formats.study.descriptions import describe_codes, describe_rubric, describe_study_files
 from groupwork.formats.study.source import File
-from groupwork.formats.tables.reader import SUFFIXES
+from groupwork.formats.tables.reader import parsing_once
 
-Record = dict[str, Any]
-
-AFFECT_FOLDER = "affect.readers.folder:describe_affect_folder"
-# Further formats, tried in this order and imported only then. Each function takes the path of a file or
-# folder. It gives JSON values with a `format` (or an object whose `summary()` does), or else None.
-DESCRIBERS = [
-    "api.inspection:describe_model",
-    AFFECT_FOLDER,
-    "affect.readers.devices:describe_body",
-    "talk.source:describe",
-    "movement.readers.motion:describe_motion",
-]
+# Each has `DESCRIBERS` in its module `inspection`, which is imported only when it is needed.
+ANALYSES = ("affect", "feedback", "movement", "talk")
 
 
 @dataclass(frozen=True)
@@ -34,9 +28,9 @@ class Inspection:
     """A description with `format`, and then `tiers` for annotations or `channels` for signals."""
 
     path: Path
-    found: Record
+    found: Description
 
-    def record(self) -> Record:
+    def record(self) -> Description:
         return self.found
 
     def facts(self) -> dict[str, str]:
@@ -67,78 +61,66 @@ def _text(value: object) -> str:
 
 
 def inspect(path: File) -> Inspection:
-    """Describe a file or folder of annotations, signals or comments, a rubric or a model."""
+    """Describe what a file or folder holds, without changing it.
+
+    Args:
+        path: Coded observations, a transcript, a sensor recording, comments, a rubric or a model.
+
+    Returns:
+        An Inspection. Its `record()` has the `format`, and then `tiers` for annotations or `channels`
+        for signals.
+
+    Raises:
+        InputError: If the file is damaged, is in no known format, or fits two formats equally well.
+
+    Example:
+        >>> groupwork.inspect("group1_coderA.eaf").record()["tiers"]
+    """
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    if path.suffix.lower() == ".toml":
-        return Inspection(path, summaries.describe_rubric(path))
+    by_suffix = {
+        ".toml": describe_rubric,
+        ".safetensors": _describe_model,
+        **dict.fromkeys(ELAN_SUFFIXES, describe_study_files),
+    }
+    with parsing_once():
+        return Inspection(path, by_suffix.get(path.suffix.lower(), _describe_by_contents)(path))
+
+
+def _describe_by_contents(path: Path) -> Description:
+    """Ask every analysis's describers, and the study's."""
+    describers = [Describer("coded observations", describe_codes, Evidence.COLUMNS)]
+    for analysis in ANALYSES:
+        describers += import_module(f"groupwork.{analysis}.inspection").DESCRIBERS
     faults: list[InputError] = []
-    for describe in _describers(path):
-        # Almost any table with a column of words passes for feedback, a faulty table of events too.
-        if describe is describe_feedback and not all(isinstance(f, UnknownFormatError) for f in faults):
-            continue
+
+    @cache
+    def attempt(describer: Describer) -> Description | None:
+        # A damaged table of events must not pass for something that nearly any table passes for.
+        if faults and describer.evidence == Evidence.WEAK and path.is_file():
+            return None
         try:
-            if (found := describe(path)) is not None:
-                return Inspection(path, found if isinstance(found, dict) else found.summary())
+            return describer.describe(path)
+        except UnknownFormatError:
+            return None
         except InputError as error:
             faults.append(error)
-    # A reader that knew the format and found it damaged has more to say than one that did not know it.
-    raise min(faults, key=lambda error: isinstance(error, UnknownFormatError))
+            return None
+
+    def recognises(describer: Describer, _: Path) -> bool:
+        return attempt(describer) is not None
+
+    readers = [Reader(d.name, partial(recognises, d), partial(attempt, d), d.evidence) for d in describers]
+    if (reader := choose_reader(readers, path, path.name)) and (description := reader.read()):
+        return description
+    if faults:
+        raise faults[0]
+    # Many tables have a group and a name, so a study's side tables are the last guess.
+    return describe_study_files(path)
 
 
-def _describers(path: Path) -> Iterator[Callable[[Path], Any]]:
-    if path.suffix.lower() not in ELAN_SUFFIXES:
-        # An affect folder may hold its predicted events, which alone would pass for a study.
-        if path.is_dir() and _beside_events(path):
-            yield _imported(AFFECT_FOLDER)
-        # Many tables have a group and a name, so a study's side tables are the last guess.
-        yield partial(summaries.describe_coded, side_tables=False)
-        yield from map(_imported, DESCRIBERS)
-        yield describe_feedback
-    yield summaries.describe_coded
-
-
-def _beside_events(folder: Path) -> bool:
-    """Whether a folder has a table of events, and also tables that are no part of a study."""
-    tables = {normalise_name(file.stem) for file in folder.iterdir() if file.suffix.lower() in SUFFIXES}
-    return "events" in tables and not tables <= set(TABLES)
-
-
-def _imported(name: str) -> Any:
-    module, function = name.split(":")
-    return getattr(import_module(f"groupwork.{module}"), function)
-
-
-def describe_feedback(path: Path) -> Record | None:
-    from groupwork.feedback.readers import survey, survey_columns
-
-    file = path / "posts.csv" if path.is_dir() else path
-    if not file.is_file() or file.suffix.lower() not in SUFFIXES or normalise_name(file.stem) in TABLES:
-        return None
-    try:
-        comments = survey.read_comments(file)
-    except survey.UnclearColumnError:
-        return None
-    table = comments.table
-    written = sum(not survey_columns.is_no_comment(text) for text in table["text"])
-    counts = {
-        f"{column}s": table.drop_nulls(column).group_by(column, maintain_order=True).len("answers").to_dicts()
-        for column in ("question", "course", "label", "split")
-    }
-    return {
-        "format": "feedback",
-        "answers": len(table),
-        "comments": written,
-        "pictures": table["image"].count(),
-        **counts,
-        "notes": list(comments.notes),
-    }
-
-
-def describe_model(path: Path) -> Record | None:
-    if path.suffix.lower() != ".safetensors":
-        return None
+def _describe_model(path: Path) -> Description:
     from groupwork.learning.model_file import read_header
 
     header = read_header(path)

@@ -10,8 +10,8 @@ from groupwork.data.rubric import Rubric, builtin_rubric
 from groupwork.data.words import listing
 from groupwork.formats.elan.tier_tables import TierTables
 from groupwork.formats.output import write_new_files
+from groupwork.formats.study.coded_files import Part
 from groupwork.formats.study.reader import RUBRIC_FILE, assemble, find_rubric, load_parts, placed_table
-from groupwork.formats.study.registry import Part
 from groupwork.formats.study.rubric_draft import Draft, draft_rubric
 from groupwork.formats.study.rubric_file import rubric_text
 from groupwork.formats.study.source import File

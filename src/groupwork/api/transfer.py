@@ -15,8 +15,8 @@ from groupwork.data.selection import Selection
 from groupwork.data.study import TABLES, TASK, Study
 from groupwork.data.words import count, listing, normalise_name
 from groupwork.formats.output import table_bytes, write_new_files
+from groupwork.formats.study.coded_files import Part
 from groupwork.formats.study.reader import RUBRIC_FILE, assemble, find_rubric, load_parts
-from groupwork.formats.study.registry import Part
 from groupwork.formats.study.rubric_draft import draft_rubric
 from groupwork.formats.study.rubric_file import read_rubric
 from groupwork.formats.study.source import File, Source, as_paths, read_study

@@ -1,6 +1,6 @@
 """One reader over the raw files of wearables, skeleton trackers and field observers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -13,10 +13,10 @@ from groupwork.affect.readers.skeleton import USUAL_FPS, Tracking
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.sessions import Recording
 from groupwork.data.words import listing
+from groupwork.formats.readers import Evidence, Reader, choose_reader
 from groupwork.formats.tables.reader import SUFFIXES, Sheet, read_sheets
 
 FORMATS = "Q-Sensor, Empatica E4, EmbracePlus, Shimmer, Kinect, OpenPose or BROMP"
-Reader = tuple[Callable[[Sheet], bool], Callable[[Sheet, Path], Sequence[Recording | bromp.Observed]]]
 
 
 @dataclass(eq=False)
@@ -28,16 +28,18 @@ class Raw:
     unknown: list[Path] = field(default_factory=list)
 
 
-def _readers(tracking: Tracking) -> list[Reader]:
+def _readers(tracking: Tracking) -> list[Reader[Sheet, Sequence[Recording | bromp.Observed]]]:
     return [
-        (qsensor.is_qsensor, qsensor.read_qsensor),
-        (empatica.is_empatica, empatica.read_empatica),
-        (kinect.is_kinect_v2, partial(kinect.read_kinect_v2, tracking=tracking)),
-        (bromp.is_bromp, bromp.read_bromp),
-        (shimmer.is_shimmer, shimmer.read_shimmer),
-        (
+        Reader("Q-Sensor", qsensor.is_qsensor, qsensor.read_qsensor),
+        Reader("Empatica E4", empatica.is_empatica, empatica.read_empatica),
+        Reader("Shimmer", shimmer.is_shimmer, shimmer.read_shimmer, Evidence.COLUMNS),
+        Reader("BROMP", bromp.is_bromp, bromp.read_bromp, Evidence.COLUMNS),
+        Reader("Kinect v2", kinect.is_kinect_v2, partial(kinect.read_kinect_v2, tracking=tracking)),
+        Reader(
+            "Kinect table",
             partial(kinect.is_kinect_table, tracking=tracking),
             partial(kinect.read_kinect_table, tracking=tracking),
+            Evidence.LAYOUT,
         ),
     ]
 
@@ -79,8 +81,8 @@ def _read(path: Path, tracking: Tracking) -> Sequence[Recording | bromp.Observed
         return embraceplus.read_embraceplus(path)
     found: list[Recording | bromp.Observed] = []
     for sheet in read_sheets(path) if path.suffix.lower() in SUFFIXES else []:
-        if read := next((read for fits, read in _readers(tracking) if fits(sheet)), None):
-            found += read(sheet, path)
+        if reader := choose_reader(_readers(tracking), sheet, sheet.name):
+            found += reader.read(sheet, path)
     return found
 
 

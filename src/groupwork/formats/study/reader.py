@@ -16,7 +16,8 @@ from groupwork.data.study import TABLES, Study
 from groupwork.data.validation import validate_study
 from groupwork.data.words import column_key, listing, natural_key, normalise_name
 from groupwork.formats.elan.tier_tables import ONLY_TASK, TierTables, named_fields
-from groupwork.formats.study.registry import Part, UnknownFormatError, load
+from groupwork.formats.readers import UnknownFormatError
+from groupwork.formats.study.coded_files import Part, read_coded_file
 from groupwork.formats.study.rubric_file import read_rubric
 from groupwork.formats.tables.reader import SUFFIXES
 
@@ -108,7 +109,7 @@ def load_parts(paths: Sequence[Path]) -> tuple[list[Part], list[str], Faults]:
 
     def attempt(file: Path) -> list[Part] | InputError:
         try:
-            return load(file, files[file][0])
+            return read_coded_file(file, files[file][0])
         except InputError as error:
             return error
 

@@ -17,7 +17,7 @@ from groupwork.formats.elan.eaf import read_vocabularies
 from groupwork.formats.elan.naming import tier_fields
 from groupwork.formats.elan.tier_roles import TierReader
 from groupwork.formats.elan.tiers import Tier
-from groupwork.formats.study.registry import ELAN_SUFFIXES, Part
+from groupwork.formats.study.coded_files import ELAN_SUFFIXES, Part
 from groupwork.formats.text import read_bytes
 
 MOST_TYPED_CODES, LONGEST_CODE, LONGEST_EVENT_S = 60, 60, 5

@@ -6,7 +6,9 @@ Cells stay text, so `007`, `NA` and `None` are what they say. `formats.values` t
 import io
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -145,6 +147,19 @@ def read_table(path: Path, wanted: Wanted, required: Sequence[str], others: bool
     return next(fitting, sheets[0]).table(wanted, required, others)
 
 
+_PARSED = ContextVar[dict[tuple[bytes, str], list[Sheet]] | None]("parsed tables", default=None)
+
+
+@contextmanager
+def parsing_once() -> Iterator[None]:
+    """Within this block a table is parsed only once, however many readers ask for it."""
+    token = _PARSED.set({})
+    try:
+        yield
+    finally:
+        _PARSED.reset(token)
+
+
 def read_sheets(path: Path) -> list[Sheet]:
     return parse_sheets(read_bytes(path), path.name)
 
@@ -154,6 +169,15 @@ def parse_sheets(data: bytes, name: str) -> list[Sheet]:
 
     `name` ends in the file's suffix.
     """
+    if (parsed := _PARSED.get()) is None:
+        return _parse(data, name)
+    if (data, name) not in parsed:
+        parsed.clear()  # Only the latest is kept, so that a folder's tables do not fill the memory.
+        parsed[data, name] = _parse(data, name)
+    return list(parsed[data, name])
+
+
+def _parse(data: bytes, name: str) -> list[Sheet]:
     suffix = Path(name).suffix.lower()
     if suffix in WORKBOOKS:
         sheets = sorted((_tab(tab, name) for tab in read_tabs(data, name)), key=lambda sheet: sheet.hidden)

@@ -11,7 +11,8 @@ from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal
 from groupwork.data.words import column_key, listing
 from groupwork.formats.archive import Archive
-from groupwork.formats.tables.reader import SUFFIXES, Sheet, parse_sheets
+from groupwork.formats.readers import Evidence, Reader, choose_reader
+from groupwork.formats.tables.reader import SUFFIXES, Sheet, parse_sheets, parsing_once
 from groupwork.formats.text import read_bytes
 from groupwork.movement.readers import sensor_logger
 from groupwork.movement.readers.acceleration import NO_GRAVITY, NotMotionError, Stated
@@ -38,47 +39,75 @@ def read_motion(path: Path, stated: Stated | None = None, *, linear: bool = Fals
     return signal
 
 
-def describe_motion(path: Path) -> Signal | dict[str, object] | None:
+def describe_motion(path: Path) -> dict[str, object] | None:
     """What `inspect` shows of a phone recording or of labelled samples; None for anything else."""
     if samples_file(path) if path.is_dir() else path.stem.lower() == "samples":
         return describe_samples(read_samples(path))
     try:
-        return read_motion(path, linear=True)
+        return read_motion(path, linear=True).summary()
     except NotMotionError:
         return None
 
 
 def _read(path: Path, stated: Stated) -> Signal:
-    suffix, stem = path.suffix.lower(), path.stem.lower()
-    if path.is_dir() or suffix == ".zip":
-        members = _folder(path) if path.is_dir() else _archive(path)
-        if any(name in members for name in _LOGGER_FILES):
-            return sensor_logger.read_sensor_logger(_logger_tables(members), path.name, stated)
-        sheets = [sheet for name in list(members)[:_MOST_TABLES] for sheet in members[name]()]
-        return _table(sheets, path.name, stated)
-    if suffix == ".json":
-        return sensor_logger.read_sensor_logger(
-            sensor_logger.json_tables(read_bytes(path), path.name), path.name, stated
-        )
-    if suffix not in SUFFIXES and path.exists():
-        raise NotMotionError(
-            f"{path.name} is not a table, a zip or a JSON file, so it is no phone recording."
-        )
-    sheets = _sheets(path)
-    from_logger = any(
-        {"time", "seconds_elapsed"} <= set(map(column_key, row)) for row in sheets[0].top()[:20]
-    )
-    if stem in sensor_logger.SENSORS and (from_logger or not len(sheets[0].cells)):
-        tables = _logger_tables(_folder(path.parent) | {stem: lambda: sheets})
-        return sensor_logger.read_sensor_logger(tables, path.name, stated, stem)
-    if from_logger or (stem == sensor_logger.METADATA and "appVersion" in sum(sheets[0].top()[:1], ())):
+    with parsing_once():
+        if reader := choose_reader(READERS, path, path.name):
+            return reader.read(path, stated)
+    raise NotMotionError(f"{path.name} is not a table, a zip or a JSON file, so it is no phone recording.")
+
+
+def _read_export(path: Path, stated: Stated) -> Signal:
+    members = _folder(path) if path.is_dir() else _archive(path)
+    if any(name in members for name in _LOGGER_FILES):
+        return sensor_logger.read_sensor_logger(_logger_tables(members), path.name, stated)
+    sheets = [sheet for name in list(members)[:_MOST_TABLES] for sheet in members[name]()]
+    return _table(sheets, path.name, stated)
+
+
+def _read_logger_json(path: Path, stated: Stated) -> Signal:
+    tables = sensor_logger.json_tables(read_bytes(path), path.name)
+    return sensor_logger.read_sensor_logger(tables, path.name, stated)
+
+
+def _is_table(path: Path) -> bool:
+    """A missing file counts, so that reading it says that it is missing."""
+    return path.suffix.lower() in SUFFIXES or not path.exists()
+
+
+def _is_logger_table(path: Path) -> bool:
+    if not _is_table(path):
+        return False
+    stem, rows = path.stem.lower(), _sheets(path)[0].top()
+    if not rows:
+        return stem in sensor_logger.SENSORS
+    if stem == sensor_logger.METADATA and "appVersion" in rows[0]:
+        return True
+    return any({"time", "seconds_elapsed"} <= set(map(column_key, row)) for row in rows[:20])
+
+
+def _read_logger_table(path: Path, stated: Stated) -> Signal:
+    stem, sheets = path.stem.lower(), _sheets(path)
+    if stem not in sensor_logger.SENSORS:
         raise InputError(
             f"{path.name} is part of a Sensor Logger export, but is not named for an accelerometer. "
             "Give the whole folder or zip, or TotalAcceleration.csv or Accelerometer.csv under its own name."
         )
+    tables = _logger_tables(_folder(path.parent) | {stem: lambda: sheets})
+    return sensor_logger.read_sensor_logger(tables, path.name, stated, stem)
+
+
+def _read_table(path: Path, stated: Stated) -> Signal:
     pauses = path.parent / "meta" / "time.csv"
-    unzipped = stem in ("raw data", "accelerometer") and pauses.is_file()
-    return _table(sheets + (_sheets(pauses) if unzipped else []), path.name, stated)
+    unzipped = path.stem.lower() in ("raw data", "accelerometer") and pauses.is_file()
+    return _table(_sheets(path) + (_sheets(pauses) if unzipped else []), path.name, stated)
+
+
+READERS: list[Reader[Path, Signal]] = [
+    Reader("folder or zip", lambda path: path.is_dir() or path.suffix.lower() == ".zip", _read_export),
+    Reader("Sensor Logger JSON", lambda path: path.suffix.lower() == ".json", _read_logger_json),
+    Reader("Sensor Logger table", _is_logger_table, _read_logger_table, Evidence.COLUMNS),
+    Reader("table", _is_table, _read_table, Evidence.WEAK),
+]
 
 
 def _table(sheets: list[Sheet], name: str, stated: Stated) -> Signal:

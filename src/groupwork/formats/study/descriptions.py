@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,21 +14,35 @@ from groupwork.data.words import listing, natural_key
 from groupwork.formats.elan.tier_roles import TierReader
 from groupwork.formats.elan.tier_tables import tier_roles
 from groupwork.formats.elan.tiers import Tier
+from groupwork.formats.readers import Description, UnknownFormatError
+from groupwork.formats.study.coded_files import Part, read_coded_file
 from groupwork.formats.study.reader import find_rubric, load_parts
-from groupwork.formats.study.registry import Part, UnknownFormatError, load
 from groupwork.formats.study.rubric_file import read_rubric
 
-Record = dict[str, Any]
+
+def describe_codes(path: Path) -> Description | None:
+    """As `describe_study_files`, but None unless there are codes: ratings or members alone do not count."""
+    parts, notes = _known_parts(path)
+    return _describe(path, parts, notes) if any(map(_has_codes, parts)) else None
 
 
-def describe_coded(path: Path, side_tables: bool = True) -> Record | None:
+def describe_study_files(path: Path) -> Description:
     """The tiers of a coded file, or of all in a folder. A table has a tier for each layer and student."""
-    parts, notes, faults = load_parts([path]) if path.is_dir() else (load(path), [], Faults())
-    parts = [part for part in parts if part.format != "unknown"]
+    return _describe(path, *_known_parts(path))
+
+
+def _known_parts(path: Path) -> tuple[list[Part], list[str]]:
+    parts, notes, faults = load_parts([path]) if path.is_dir() else (read_coded_file(path), [], Faults())
     faults.raise_any()
-    coded = [part for part in parts if part.documents or "events" in part.tables]
-    if not coded and not side_tables:
-        return None
+    return [part for part in parts if part.format != "unknown"], notes
+
+
+def _has_codes(part: Part) -> bool:
+    return bool(part.documents) or "events" in part.tables
+
+
+def _describe(path: Path, parts: list[Part], notes: list[str]) -> Description:
+    coded = list(filter(_has_codes, parts))
     if not parts:
         raise UnknownFormatError(f"{path} holds no files of a kind that is read here. Check the path.")
     try:
@@ -76,7 +89,7 @@ def _table_tiers(part: Part) -> Iterator[Tier]:
         yield Tier(key[0], start.to_numpy(), end.to_numpy(), values.fill_null("").to_list())
 
 
-def _tier_record(same: Sequence[tuple[Tier, str]]) -> Record:
+def _tier_record(same: Sequence[tuple[Tier, str]]) -> Description:
     values = Counter(map(str.strip, chain.from_iterable(tier.values for tier, _ in same)))
     start, end = (np.concatenate([getattr(tier, side) for tier, _ in same]) for side in ("start_s", "end_s"))
     timed = np.isfinite(start + end)
@@ -100,7 +113,7 @@ def _common_part(readings: set[str]) -> str:
     return ", ".join(part for part in first if all(part in other for other in others))
 
 
-def describe_rubric(path: Path) -> Record:
+def describe_rubric(path: Path) -> Description:
     rubric = read_rubric(path)
     return {
         "format": "rubric",
