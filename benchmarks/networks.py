@@ -166,7 +166,7 @@ def advice():
         tasks = cases.inputs[model.rate(cases.inputs).levels < len(cases.labels) - 1]
         reached, minutes = {}, {}
         for finder in (search, descent.gradient, stopped_early):
-            found = [advise(model, task, finder=finder) for task in tasks]
+            found = [advise(model, task, method=finder) for task in tasks]
             reached[finder] = np.array([one.reached >= one.target for one in found])
             minutes[finder] = np.array([sum(c.end_s - c.start_s for c in one.changes) / 60 for one in found])
             both = reached[search] & reached[finder]

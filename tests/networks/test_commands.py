@@ -102,6 +102,10 @@ def test_a_network_from_training_to_gradient_advice(run, study_folder, tmp_path,
         run("train", study_folder, "--method", "cnn", "--out", model, *brief, "--json").json["method"]
         == "cnn"
     )
+    # So brief a training does not beat the controls, and such a model gives no advice.
+    network = groupwork.load_model(model)
+    network.held_out_["beats_controls"] = True
+    groupwork.save_model(network, model)
     one = groupwork.read_study(study_folder).events.filter(pl.col("group") == pl.col("group").first())
     one.filter(pl.col("task").rank("dense") < 3).write_csv(events := tmp_path / "events.csv")
     tasks = run(

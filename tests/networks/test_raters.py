@@ -176,7 +176,7 @@ def test_advice_reaches_a_better_or_worse_rating(fitted, method, finder, way):
     model, cases = fitted(method)
     levels = model.rate(cases.inputs).levels
     task = cases.inputs[(way * levels).argmin()]
-    advice = advise(model, task, target=2 + 2 * way if finder is gradient else 2, finder=finder)
+    advice = advise(model, task, target=2 + 2 * way if finder is gradient else 2, method=finder)
     assert way * advice.level < way * advice.target <= way * advice.reached
     assert advice.reached == model.rate([advice.after]).levels[0]
     for name, track in task.tracks.items():

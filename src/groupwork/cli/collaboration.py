@@ -169,9 +169,9 @@ def recommend(
         say_json(result.advice_record())
         return
     say(result.rests_on, *result.cautions)
-    for task in result.tasks if result.model else ():
-        _say_task(task, task.advice)
-    if result.model:
+    if result.ranks_groups:
+        for task in result.tasks:
+            _say_task(task, task.advice)
         say("", "These are suggestions that would change the rating. They are not proven causes.")
     warn(*result.notes)
 

@@ -73,9 +73,13 @@ class Assessment(RatedStudy, Reported):
 
         return StudyReport(self, self.cards() if cards is None else cards, self.further_sections)
 
+    def _shown_table(self) -> pl.DataFrame:
+        """The table without the column of cautions, which are printed above it."""
+        return self.table().drop("caution", strict=False)
+
     def _repr_html_(self) -> str:
-        return paragraphs(self.rests_on, *self.cautions) + self.table()._repr_html_()
+        return paragraphs(self.rests_on, *self.cautions) + self._shown_table()._repr_html_()
 
     def __repr__(self) -> str:
         with pl.Config(tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True):
-            return "\n".join([self.rests_on, *self.cautions, str(self.table())])
+            return "\n".join([self.rests_on, *self.cautions, str(self._shown_table())])

@@ -32,7 +32,7 @@ def task_timelines(study: Study, events: pl.DataFrame) -> list[Timeline]:
     return timelines
 
 
-def quiet_notes(timelines: Iterable[Timeline]) -> list[str]:
+def empty_layer_notes(timelines: Iterable[Timeline]) -> list[str]:
     quiet = [name for t in timelines for name, track in t.tracks.items() if not len(track.code)]
     return [
         f'In {count(quiet.count(name), "task")} "{name}" has no events, so none are taken to have happened.'

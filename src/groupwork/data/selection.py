@@ -62,16 +62,25 @@ class Selection:
         return _one_modality(events, self.modality, [*TASK, "layer"])
 
     def events(self, study: Study) -> pl.DataFrame:
-        """What stands: the consensus where it has codes, else all people's, else a model's drafts."""
-        events = self.codings(study).filter(~IS_DRAFT | IS_DRAFT.all().over(*TASK, "layer"))
+        """What stands: the consensus where it has codes, else all people's, else a model's drafts.
+
+        In a state layer, a few corrections by people replace only the drafts that they cover.
+        """
+        codings = self.codings(study)
+        only_drafts = IS_DRAFT.all().over(*TASK, "layer")
+        events = codings.filter(~IS_DRAFT | only_drafts)
         settled = IS_CONSENSUS.any().over(*TASK, "layer")
         parts = [events.filter(~settled)]
         for (name,), rows in events.filter(settled).partition_by("layer", as_dict=True).items():
             parts.append(rows.filter(IS_CONSENSUS))
             if study.rubric.layers[name].kind == "state":
-                parts.append(_unsettled_time(rows).select(events.columns))
+                parts.append(_time_left_open(rows, IS_CONSENSUS))
             else:
                 _check_whole_consensus(rows)
+        corrected = codings.filter(IS_DRAFT.any().over(*TASK, "layer"), ~only_drafts)
+        for (name,), rows in corrected.partition_by("layer", as_dict=True).items():
+            if study.rubric.layers[name].kind == "state":
+                parts.append(_uncorrected_drafts(rows))
         return pl.concat(parts)
 
     def ratings(self, study: Study) -> pl.DataFrame:
@@ -99,19 +108,31 @@ def agreed_level(levels: Sequence[int]) -> int:
     return level if 2 * votes > len(levels) else sorted(levels)[(len(levels) - 1) // 2]
 
 
-def _unsettled_time(events: pl.DataFrame) -> pl.DataFrame:
-    """The other coders' spans, cut down to the time that the consensus leaves open."""
+def _uncorrected_drafts(events: pl.DataFrame) -> pl.DataFrame:
+    """One layer's drafts, cut down to the time that people left uncoded.
+
+    People who coded half of a task's drafted time have made a coding of their own, whose gaps are meant.
+    """
+    seconds = (pl.col("end_s") - pl.col("start_s")).sum()
+    drafted = events.filter(IS_DRAFT).group_by(TASK).agg(drafted_s=seconds)
+    left = _time_left_open(events, ~IS_DRAFT).join(drafted, on=TASK, maintain_order="left")
+    return left.filter(2 * seconds.over(TASK) > pl.col("drafted_s")).drop("drafted_s")
+
+
+def _time_left_open(events: pl.DataFrame, outranks: pl.Expr) -> pl.DataFrame:
+    """One layer's other spans, cut down to the time that the rows for which `outranks` holds leave open."""
     student, start, end = [*TASK, "student"], pl.col("start_s"), pl.col("end_s")
-    settled = events.filter(IS_CONSENSUS).select(*student, "start_s", "end_s")
+    settled = events.filter(outranks).select(*student, "start_s", "end_s")
     close = events.select(student).unique().with_columns(start_s=MAX_TASK_S + 0.0, end_s=MAX_TASK_S + 0.0)
     opens = end.cum_max().shift().over(student).fill_null(0)
     gaps = pl.concat([settled, close]).sort("start_s").select(*student, opens=opens, closes=start)
     # A sliver between two annotations is no gap.
     gaps = gaps.filter(pl.col("closes") - pl.col("opens") >= 1)
-    others = events.filter(~IS_CONSENSUS).join(gaps, on=student, maintain_order="left_right")
-    return others.filter(start < pl.col("closes"), end > pl.col("opens")).with_columns(
+    others = events.filter(~outranks).join(gaps, on=student, maintain_order="left_right")
+    cut = others.filter(start < pl.col("closes"), end > pl.col("opens")).with_columns(
         start_s=pl.max_horizontal(start, "opens"), end_s=pl.min_horizontal(end, "closes")
     )
+    return cut.select(events.columns)
 
 
 def _check_whole_consensus(events: pl.DataFrame) -> None:

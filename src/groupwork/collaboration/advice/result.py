@@ -1,6 +1,6 @@
 """Advice that has been checked by rating the changed task, in at most three sentences."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,16 +12,22 @@ from groupwork.collaboration.models.rater import Rater
 from groupwork.data.timeline import Timeline
 from groupwork.data.words import clock, listing
 
-# From a model, a timeline, a layer, a target level and the students who may change, to edits.
+# Takes a model, a timeline, a layer, a target level and the students who may change. Returns edits.
 AdviceMethod = Callable[[Rater, Timeline, str, int, Collection[int]], list[Edit]]
-STUDENTS_NAMED = 3
+MAX_STUDENTS_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Advice:
-    """`level` is the rating now, and `reached` the rating of `after`, the timeline with the changes made.
+    """Changes to a task that would give it another rating. Levels are places on `scale`, 0 the worst.
 
-    For a student in `disputed`, most coders already saw what is asked for, over most of the changes.
+    Attributes:
+        level: The task's rating as it was.
+        target: The rating aimed for.
+        reached: The rating of `after`, which is the timeline with the `changes` made.
+        disputed: Students of whom most coders already saw what the changes ask for.
+        drafted: Whether a model drafted the codes, so that the sentences accuse nobody outright.
+        withheld: Whether no changes were sought, because the model has not beaten its controls.
     """
 
     scale: tuple[str, ...]
@@ -31,6 +37,14 @@ class Advice:
     after: Timeline
     changes: list[Change] = field(default_factory=list)
     disputed: frozenset[str] = frozenset()
+    drafted: bool = False
+    withheld: bool = False
+
+    @classmethod
+    def withheld_for(cls, model: Rater, timeline: Timeline, level: int, target: int | None) -> "Advice":
+        """Advice with no changes, whose sentence says that the model may give none."""
+        scale = tuple(model.labels_.tolist())
+        return cls(scale, level, _target(target, level, scale), level, timeline, withheld=True)
 
     @cached_property
     def by_student(self) -> dict[str, list[Change]]:
@@ -45,7 +59,7 @@ class Advice:
         """The student to speak to first and what to say, if the rubric has words for it."""
         for student, changes in self.by_student.items() if self.target > self.level else ():
             codes = self.after.tracks[changes[0].layer].layer.codes
-            old, new = (codes[name] for name in self._mostly(changes))
+            old, new = (codes[name] for name in self._commonest_swap(changes))
             # The prompt of a code that is never suggested is about getting out of it.
             if words := (None if old.suggest else old.prompt) or new.prompt:
                 return student, words
@@ -53,19 +67,21 @@ class Advice:
 
     @cached_property
     def sentences(self) -> list[str]:
+        """The advice for a teacher: what would change, what rating that gives, and one thing to say."""
+        if self.withheld:
+            return ["No advice, since the model has not been shown to beat its controls."]
         now, target, reached = (f'"{self.scale[level]}"' for level in (self.level, self.target, self.reached))
         if self.target == self.level:
-            return [
-                f"The group is already at {now}{', the top rating' * (self.level + 1 == len(self.scale))}."
-            ]
+            top = ", the top rating" if self.level + 1 == len(self.scale) else ""
+            return [f"The group is already at {now}{top}."]
         missed = f"No realistic changes were found that would take this task to {target}."
         if not self.changes:
             return [missed]
         better, students = self.target > self.level, list(self.by_student.items())
-        wishes = [self._wish(student, changes) for student, changes in students[:STUDENTS_NAMED]]
-        if rest := [student for student, _ in students[STUDENTS_NAMED:]]:
-            wishes.append(f"{listing(rest)} changed too")
-        joined = "; ".join(wishes[:-1]) + "; and " * (len(wishes) > 1) + wishes[-1]
+        clauses = [self._clause(student, changes) for student, changes in students[:MAX_STUDENTS_NAMED]]
+        if rest := [student for student, _ in students[MAX_STUDENTS_NAMED:]]:
+            clauses.append(f"{listing(rest)} changed too")
+        joined = f"{'; '.join(clauses[:-1])}; and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
         sentences = [f"The rating might {'rise' if better else 'fall'} to {reached} if {joined}."]
         if (self.reached < self.target) if better else (self.reached > self.target):
             sentences.insert(0, missed)
@@ -77,23 +93,29 @@ class Advice:
         return self.after.tracks[change.layer].layer.kind == "state"
 
     def _size(self, change: Change) -> float:
+        """A span's seconds, or 1 for an event."""
         return change.end_s - change.start_s if self._is_state(change) else 1.0
 
-    def _mostly(self, changes: Sequence[Change]) -> tuple[str, str]:
-        """The code that most of the changes lead to, and the commonest that those replace."""
-        old, new = Counter[str](), Counter[str]()
+    def _commonest_swap(self, changes: Sequence[Change]) -> tuple[str, str]:
+        """(old, new): `new` is the code most asked for, and `old` the one that it most often replaces."""
+        asked, replaced = defaultdict[str, float](float), defaultdict[str, float](float)
         for change in changes:
-            new[change.new] += self._size(change)  # type: ignore[assignment]
+            asked[change.new] += self._size(change)
+        new = max(asked, key=asked.__getitem__)
         for change in changes:
-            old[change.old] += self._size(change) * (change.new == new.most_common(1)[0][0])  # type: ignore[assignment]
-        return old.most_common(1)[0][0], new.most_common(1)[0][0]
+            replaced[change.old] += self._size(change) if change.new == new else 0
+        return max(replaced, key=replaced.__getitem__), new
 
-    def _wish(self, student: str, changes: Sequence[Change]) -> str:
-        old, new = self._mostly(changes)
-        mostly_new = "mostly " * any(change.new != new for change in changes)
-        mostly_old = "mostly " * (not mostly_new and any(change.old != old for change in changes))
+    def _clause(self, student: str, changes: Sequence[Change]) -> str:
+        """One student's changes, worded to follow "The rating might rise if"."""
+        old, new = self._commonest_swap(changes)
+        mostly_new = "mostly " if any(change.new != new for change in changes) else ""
+        mostly_old = "mostly " if not mostly_new and any(change.old != old for change in changes) else ""
+        if self.drafted:
+            mostly_old = f"what may have been {mostly_old}"
         swap = f'{mostly_new}"{new}" instead of {mostly_old}"{old}"'
-        swap += ", on which the coders differ" * (student in self.disputed)
+        if student in self.disputed:
+            swap += ", on which the coders differ"
         who = student if len(self.after.students) > 1 else "the group"
         if not self._is_state(changes[0]):
             when = listing(dict.fromkeys(clock(change.start_s) for change in changes), 3)
@@ -115,33 +137,40 @@ def advise(
     target: int | None = None,
     students: Collection[str] | None = None,
     layers: Sequence[str] = (),
-    finder: AdviceMethod = search,
+    method: AdviceMethod = search,
 ) -> Advice:
-    """Advice toward a level, by default one up, that changes only `students` and one of the `layers`.
+    """Find advice toward the `target` level, by default one up, and check it by rating the changed task.
 
-    By default those are the model's layers that have weights, else all of them, the most important first.
+    Only `students` change, and only in one of the `layers`. Layers with weights are tried if there are any,
+    else all that the model reads, the most important first, until one reaches the target.
     """
     scale, level = tuple(model.labels_.tolist()), int(model.rate([timeline]).levels[0])
-    target = min(level + 1, len(scale) - 1) if target is None else target
+    target = _target(target, level, scale)
     best = Advice(scale, level, target, level, timeline)
-    seats = [i for i, name in enumerate(timeline.students) if students is None or name in students]
+    changeable = [i for i, name in enumerate(timeline.students) if students is None or name in students]
     usable = [name for name in model.layers_ if name in timeline.tracks and (name in layers or not layers)]
     weighted = [name for name in usable if timeline.tracks[name].layer.weights]
     sign = 1 if target > level else -1
     for layer in sorted(weighted or usable, key=model.importance, reverse=True):
         if sign * best.reached >= sign * target:
             break
-        if edits := finder(model, timeline, layer, target, seats):
+        if edits := method(model, timeline, layer, target, changeable):
             after, changes = apply_edits(timeline, layer, edits)
             reached = int(model.rate([after]).levels[0])
             if sign * reached > sign * best.reached:
                 best = Advice(
-                    scale, level, target, reached, after, changes, _disputed(timeline, layer, edits)
+                    scale, level, target, reached, after, changes, _disputed_students(timeline, layer, edits)
                 )
     return best
 
 
-def _disputed(timeline: Timeline, layer: str, edits: Sequence[Edit]) -> frozenset[str]:
+def _target(target: int | None, level: int, scale: Sequence[str]) -> int:
+    """The level asked for, or else one above `level` as far as the scale goes."""
+    return min(level + 1, len(scale) - 1) if target is None else target
+
+
+def _disputed_students(timeline: Timeline, layer: str, edits: Sequence[Edit]) -> frozenset[str]:
+    """The students of whom most coders, over most of the edited time, already gave the code asked for."""
     track, balance = timeline.tracks[layer], dict.fromkeys(timeline.students, 0.0)
     for edit in edits if track.coders > 1 and track.layer.kind == "state" else ():
         seen = track.cells[edit.student, edit.first : edit.stop]

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from groupwork.collaboration.coverage import without_thin_layers
-from groupwork.collaboration.timelines import quiet_notes, task_timelines
+from groupwork.collaboration.coverage import without_sparse_layers
+from groupwork.collaboration.timelines import empty_layer_notes, task_timelines
 from groupwork.data.errors import InputError
 from groupwork.data.pseudonyms import Pseudonyms
 from groupwork.data.selection import Selection
@@ -28,7 +28,7 @@ def rated_cases(study: Study, selection: Selection) -> Cases:
     rated = [t for t in timelines if (t.group, t.task) in agreed]
     unrated = len(timelines) - len(rated)
     notes = [f"{count(unrated, 'task')} had no rating, and could not be learned from."] if unrated else []
-    seen = [t for t in (without_thin_layers(t, study.rubric.rule) for t in rated) if t.tracks]
+    seen = [t for t in (without_sparse_layers(t, study.rubric.rule) for t in rated) if t.tracks]
     if len(seen) < len(rated):
         notes.append(
             f"Left out {count(len(rated) - len(seen), 'rated task')} of which too little was observed."
@@ -38,7 +38,7 @@ def rated_cases(study: Study, selection: Selection) -> Cases:
                 f"{notes[-1]} For short tasks, lower min_observed_s, step_s or min_events in the rubric."
             )
     return timeline_cases(
-        study, selection, seen, [agreed[t.group, t.task] for t in seen], notes + quiet_notes(seen)
+        study, selection, seen, [agreed[t.group, t.task] for t in seen], notes + empty_layer_notes(seen)
     )
 
 

@@ -76,6 +76,14 @@ class Rater(Estimator):
     def baseline_mix(self, layer: str) -> Floats:
         """The shares of a layer's codes that explanations compare with, such as the training data's."""
 
+    @property
+    def reliable(self) -> bool:
+        """Whether this is the rubric's rule, or a model that beat its controls on held-out groups.
+
+        Only these may rank groups and give advice.
+        """
+        return self.basis_ == "rubric" or bool(self.held_out_ and self.held_out_["beats_controls"])
+
     def importance(self, layer: str) -> float:
         """How much the model leans on a layer, compared with its others."""
         return 1.0

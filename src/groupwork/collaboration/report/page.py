@@ -20,7 +20,7 @@ from groupwork.collaboration.report import charts as study_charts
 from groupwork.collaboration.report import strips
 from groupwork.collaboration.report.descent_chart import descent_chart
 from groupwork.collaboration.report.section import ReportSection
-from groupwork.collaboration.report.summaries import Group, code_shares, groups_by_need
+from groupwork.collaboration.report.summaries import Group, code_shares, in_order_of_need, tasks_by_group
 from groupwork.data.words import count, listing
 from groupwork.learning.scores import TITLES, Score
 from groupwork.reports.charts import Chart, save_figures
@@ -64,13 +64,17 @@ class StudyReport:
         tables["agreement"] = self.agreement.table()
         if self.coefficients is not None:
             tables["coefficients"] = self.coefficients
-        lowest = sorted(assessed.tasks, key=lambda task: (task.score is None, task.score))[:TIMELINES_SAVED]
-        timelines = {f"timeline-{n}": self.task_chart(t) for n, t in enumerate(lowest, 1)}
+        lowest = assessed.tasks
+        if assessed.ranks_groups:
+            lowest = sorted(lowest, key=lambda task: (task.score is None, task.score))
+        timelines = {f"timeline-{n}": self.task_chart(t) for n, t in enumerate(lowest[:TIMELINES_SAVED], 1)}
         timelines |= {f"descent-{n}": chart for n, chart in enumerate(self.descents.values(), 1)}
         if len(attention := assessed.attention()):
             tables["grad-cam"] = attention
         stamp = " ".join(assessed.cautions)
         charts = {name: chart.with_caution(stamp) for name, chart in (self.charts | timelines).items()}
+        if stamp:
+            tables = {name: table.with_columns(caution=pl.lit(stamp)) for name, table in tables.items()}
         saved = save_figures(folder, charts, tables)
         # What an earlier run left would pass for this one's, and may hold names.
         for path in set(folder.iterdir()).difference(saved):
@@ -106,7 +110,9 @@ class StudyReport:
 
     @cached_property
     def groups(self) -> list[Group]:
-        return groups_by_need(self.assessed.tasks)
+        """The groups, the neediest first where the ratings may rank them."""
+        groups = tasks_by_group(self.assessed.tasks)
+        return in_order_of_need(groups) if self.assessed.ranks_groups else groups
 
     @property
     def headline(self) -> str:
@@ -121,7 +127,7 @@ class StudyReport:
         if commonest[1:]:
             said = f"Of {size}, the commonest ratings are {listing(commonest)} ({cases} each)."
         lowest = [group.name for group in rated if group.level == rated[0].level]
-        if 2 * len(lowest) > len(rated):
+        if 2 * len(lowest) > len(rated) or not self.assessed.ranks_groups:
             return said
         rating = self.scale[rated[0].level or 0]
         return f'{said} Look first at {listing(lowest, 4)}, {"usually " * self.several}rated "{rating}".'

@@ -45,18 +45,23 @@ class Group:
         return found
 
 
-def groups_by_need(tasks: Sequence[RatedTask]) -> list[Group]:
-    """The lowest usual rating first, then the lowest mean score. Groups with no rating come last."""
+def tasks_by_group(tasks: Sequence[RatedTask]) -> list[Group]:
+    """The groups, in the order of their first task."""
     groups: dict[str, Group] = {}
     for task in tasks:
         groups.setdefault(task.group, Group(task.group, [])).tasks.append(task)
+    return list(groups.values())
+
+
+def in_order_of_need(groups: Sequence[Group]) -> list[Group]:
+    """The lowest usual rating first, then the lowest mean score. Groups with no rating come last."""
 
     def need(group: Group) -> tuple[float, float]:
         return (
             (group.level or 0, fmean(t.score or 0.0 for t in group.rated)) if group.rated else (np.inf, 0.0)
         )
 
-    return sorted(groups.values(), key=need)
+    return sorted(groups, key=need)
 
 
 def code_shares(
