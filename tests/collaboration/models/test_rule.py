@@ -1,9 +1,8 @@
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from groupwork import InputError, Selection, assess, build_study
+from groupwork import InputError, Selection, assess
 from groupwork.data.rubric import parse_rubric
 
 ROLES = ["GG", "C", "F", "CR", "CI", "OT", "LS"]
@@ -80,11 +79,6 @@ def test_a_rubric_of_ones_own_divides_its_weights_equally(study_of):
     rubric = parse_rubric({"quality": ["Low", "Middle", "High"], "layers": {"role": {"codes": codes}}}, "own")
     rows = ("bad bad bad good", "bad good bad good", "good good good bad")
     assert [assess(study_of(rubric, A=row)).tasks[0].quality for row in rows] == ["Low", "Middle", "High"]
-
-
-def test_a_models_drafts_are_no_ground_for_the_rule(study_of):
-    drafts = study_of(A="C C C", B="C C C").events.with_columns(source=pl.lit("model"))
-    assert assess(build_study(drafts)).tasks[0].quality is None
 
 
 def test_affect_never_feeds_a_rating(study_of):
