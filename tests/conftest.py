@@ -31,6 +31,7 @@ def _own_cache(tmp_path_factory):
     """No test reads or fills the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GROUPWORK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("GROUPWORK_STATE", str(tmp_path_factory.mktemp("state")))
         yield
 
 

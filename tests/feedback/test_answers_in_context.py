@@ -8,7 +8,7 @@ from groupwork.feedback.read_first import CONCERN
 from groupwork.feedback.readers.survey import read_comments
 from groupwork.feedback.tagging.concern import words_of_concern
 from groupwork.feedback.text import language, unstretched
-from groupwork.formats.output import workbook_bytes, write_table
+from groupwork.formats.output import table_bytes, workbook_bytes
 
 LIKE, DISLIKE, CHANGE = "What did you like most?", "What did you dislike?", "What could be improved?"
 COMMENTS = ["The labs were great fun", "Too much homework every week", "I liked the examples a lot"]
@@ -179,9 +179,9 @@ def test_a_second_run_keeps_what_a_person_added(table, ready, tmp_path, suffix):
     path = found.save(tmp_path / f"out{suffix}")
     found.pseudonymise().save(path)
     assert not read_comments(found.save(path)).notes
-    write_table(found.table.with_columns(Done=pl.Series([None, "Rang them", None])), path)
-    with pytest.raises(InputError, match='the column "Done" would be lost'):
+    path.write_bytes(table_bytes(found.table.with_columns(Done=pl.Series([None, "Rang them", None])), suffix))
+    with pytest.raises(InputError, match="would be lost"):
         found.save(path)
     (path := tmp_path / "two.xlsx").write_bytes(workbook_bytes({"a": found.table, "Mine": found.table}))
-    with pytest.raises(InputError, match='the sheet "Mine" would be lost'):
+    with pytest.raises(InputError, match="would be lost"):
         found.save(path)

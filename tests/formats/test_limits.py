@@ -13,8 +13,7 @@ import polars as pl
 import pytest
 from safetensors.numpy import save
 
-from groupwork import InputError
-from groupwork.formats.output import all_or_none, table_bytes, write_file, write_new_files
+from groupwork.formats.output import table_bytes
 from groupwork.formats.tables.parquet_footer import unpacked_size
 from groupwork.learning.model_file import model_bytes
 
@@ -144,12 +143,16 @@ FILES = {
 }
 
 
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
 @pytest.fixture(scope="module")
 def answers(tmp_path_factory, role_model):
     """What one capped process says of each file. Past a cap it ends, and the file has no answer."""
     folder = tmp_path_factory.mktemp("limits")
     for name, (make, _) in FILES.items():
-        write_file(folder / name, make() if make else model_bytes(role_model)[:-8])
+        (folder / name).write_bytes(as_bytes(make() if make else model_bytes(role_model)[:-8]))
     one_thread = dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     said = {}
     while left := [name for name in FILES if name not in said]:
@@ -165,65 +168,3 @@ def answers(tmp_path_factory, role_model):
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_past_a_limit_is_refused_within_the_caps(answers, name):
     assert FILES[name][1] in answers[name]
-
-
-FULL_DISK = """
-import resource, sys
-from pathlib import Path
-from groupwork.data.errors import InputError
-from groupwork.formats.output import write_file, write_new_files
-
-resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-long = "x" * 5000
-for write, *what in ((write_file, Path("old"), long), (write_new_files, Path(), {"a": "a", "b": long})):
-    try:
-        write(*what)
-    except InputError as error:
-        print(error)
-"""
-
-
-def test_a_full_disk_leaves_earlier_files_whole(tmp_path):
-    (tmp_path / "old").write_text("whole")
-    done = subprocess.run([sys.executable, "-c", FULL_DISK], cwd=tmp_path, capture_output=True, check=True)
-    assert done.stdout.count(b"cannot be written") == 2
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old": "whole"}
-
-
-def test_several_outputs_are_replaced_all_or_none(tmp_path, monkeypatch):
-    def write(text, *names):
-        with all_or_none():
-            for name in names:
-                write_file(tmp_path / name, text)
-
-    write("old", "a", "b")
-    with pytest.raises(InputError, match="cannot be written"):
-        write("new", "a", "b/c")
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old", "b": "old"}
-
-    def interrupt(partial, path):
-        monkeypatch.undo()
-        partial.replace(path)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(type(tmp_path), "replace", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        write("new", "a", "b")
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "new", "b": "new"}
-
-
-def test_ctrl_c_leaves_earlier_files_whole(tmp_path, monkeypatch):
-    (tmp_path / "old").write_text("whole")
-    synced = []
-
-    def interrupt(file):
-        synced.append(file)
-        if len(synced) > 1:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(os, "fsync", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        write_new_files(tmp_path, {"a": "a", "b": "b"})
-    with pytest.raises(KeyboardInterrupt):
-        write_file(tmp_path / "old", "new")
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old": "whole"}

@@ -81,7 +81,7 @@ def test_later_runs_add_to_a_table_and_a_folder(run, teams, tmp_path):
 
     table.write_text(corrected := table.read_text().replace(",Ask,", ",Other,"))
     done = run("talk", "predict", teams, "--group", "g1", "--out", table, "--elan", tmp_path / "new.eaf")
-    assert "someone has corrected" in done.err
+    assert "someone may have corrected" in done.err
     assert table.read_text() == corrected
     assert not (tmp_path / "new.eaf").exists()
 

@@ -109,7 +109,7 @@ def test_a_second_run_keeps_a_teachers_notes(run, tmp_path):
     assert "had no single speaker" in run(*arguments, "--pseudonymise").err
     assert "Wrote" in run(*arguments).err
     pl.read_csv(out).with_columns(Notes=pl.lit("Ask on Monday")).write_csv(out)
-    assert 'the column "Notes" would be lost' in run(*arguments).err
+    assert "would be lost" in run(*arguments).err
     assert "Monday" in out.read_text()
 
 

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from groupwork.data.errors import InputError
-from groupwork.formats.output import write_file
+from groupwork.formats.output import write_private_file
 
 LOOPBACK = ("127.0.0.1", "localhost")
 _VIRTUAL = (
@@ -100,7 +100,7 @@ def own_certificate(folder: Path, hosts: Sequence[str]) -> Certificate:
     )
     pem = serialization.Encoding.PEM
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    write_file(certificate.path, made.public_bytes(pem) + secret).chmod(0o600)
+    write_private_file(certificate.path, made.public_bytes(pem) + secret)
     return certificate
 
 

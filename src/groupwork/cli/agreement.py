@@ -31,8 +31,7 @@ def agreement(
     """Show how far coders agree, on the ratings and on each layer."""
     from groupwork.api import agreement as api
     from groupwork.data.selection import Selection
-    from groupwork.formats.output import all_or_none, protect_inputs, write_file
-    from groupwork.formats.results import write_result
+    from groupwork.formats.output import all_or_none, protect_inputs, write_file, write_table
     from groupwork.formats.study.source import read_study
 
     protect_inputs([study, rubric], table, report)
@@ -41,7 +40,7 @@ def agreement(
     found = api.agreement(opened, selection, step_s=step, tolerance_s=tolerance, seed=seed)
     with all_or_none():
         written = [
-            table and write_result(found.table(), table),
+            table and write_table(found.table(), table),
             disagreements and found.save_disagreements(disagreements) and disagreements,
             report and write_file(report, found.html()),
         ]

@@ -59,9 +59,10 @@ def predict(
     from groupwork.api import feedback
     from groupwork.data.errors import InputError
     from groupwork.data.words import count
-    from groupwork.formats.output import all_or_none, protect_inputs, table_bytes
+    from groupwork.formats.output import all_or_none, check_replaceable, protect_inputs, table_bytes
 
     protect_inputs([data, model, themes], out, report)
+    check_replaceable(out)
     if out:
         table_bytes(pl.DataFrame(), out.suffix)  # An unknown ending is refused before the slow part.
         if report and out.resolve() == report.resolve():

@@ -83,12 +83,12 @@ def evaluate(
     """Score a method on groups or people that it has not seen, beside controls."""
     import polars as pl
 
-    from groupwork.formats.output import protect_inputs, table_bytes
-    from groupwork.formats.results import write_result
+    from groupwork.formats.output import check_replaceable, protect_inputs, table_bytes, write_table
     from groupwork.learning.cluster import on_cluster
 
     _protect(experiment, predictions)
     protect_inputs([test], predictions)
+    check_replaceable(predictions)
     if predictions:
         table_bytes(pl.DataFrame(), predictions.suffix)  # A wrong ending is refused now, not after the run.
     with on_cluster(cluster):
@@ -99,7 +99,7 @@ def evaluate(
     if predictions:
         table = evaluation.predictions()
         # The order of rows could give away the order of names.
-        write_result(table.sort(evaluation.cases.ids.columns) if pseudonymise else table, predictions)
+        write_table(table.sort(evaluation.cases.ids.columns) if pseudonymise else table, predictions)
     if json:
         say_json(_record(evaluation))
     else:

@@ -15,9 +15,11 @@ from groupwork.data.errors import InputError
 def _page(path: Path | None) -> Path | None:
     if path is None:
         return None
+    from groupwork.formats.output import check_replaceable
     from groupwork.reports.page import page_path
 
-    return page_path(path)
+    check_replaceable(page_path(path))
+    return path
 
 
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]

@@ -93,8 +93,7 @@ def participation(
     json: Json = False,
 ) -> None:
     """Show who talks, who answers whom and who is left out. It uses no coder."""
-    from groupwork.formats.output import all_or_none, protect_inputs
-    from groupwork.formats.results import write_result
+    from groupwork.formats.output import all_or_none, protect_inputs, write_table
     from groupwork.talk.participation.result import participation as measured
     from groupwork.talk.source import read_talk
 
@@ -103,7 +102,7 @@ def participation(
     table = found.table()
     with all_or_none():
         written = [
-            out and write_result(table, out),
+            out and write_table(table, out),
             report and found.save_report(report),
         ]
     say_json(found.record()) if json else _say_talk(found)

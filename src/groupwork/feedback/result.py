@@ -14,7 +14,7 @@ from groupwork.feedback.report.findings import Findings, find
 from groupwork.feedback.sentiment.labelling import NO_COMMENT
 from groupwork.feedback.sentiment.model import Reader
 from groupwork.feedback.tagging.themes import Theme
-from groupwork.formats.results import write_result
+from groupwork.formats.output import write_table
 from groupwork.reports.detector_result import DetectorResult
 
 
@@ -105,5 +105,4 @@ class Prediction(DetectorResult):
 
     def save(self, path: str | PathLike[str]) -> Path:
         """Write the table, as .csv, .tsv, .xlsx or .parquet."""
-        own = "|".join(["p_.+", *(name for name in self.table.columns if not name.startswith("p_"))])
-        return write_result(self.shown, Path(path), own)
+        return write_table(self.shown, Path(path))

@@ -1,90 +1,123 @@
-"""Writing files: whole or not at all, never over an input, and with text that stays text."""
+"""Writing files: whole or not at all, never over a person's work, and with text that stays text.
 
-import errno
+| To write | Use | An existing file is |
+|---|---|---|
+| A result, such as a report | `write_file`, `write_table` | Replaced if it is an unchanged earlier result |
+| Files that people go on to edit | `write_new_files` | Never replaced |
+| A table that runs add to | `write_table` within `updating` | Read and carried over by the caller |
+| A cache or a key of groupwork's own | `write_private_file` | Replaced |
+"""
+
 import io
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from uuid import uuid4
 
 import polars as pl
 import polars.selectors as cs
 
 from groupwork.data.errors import InputError
+from groupwork.formats.provenance import is_unchanged_output
+from groupwork.formats.tables.reader import SUFFIXES, WORKBOOKS, parse_sheets
 from groupwork.formats.tables.workbook_writer import workbook_bytes
+from groupwork.formats.transaction import Transaction, existing_content, replace_files, would_be_lost
 
 _FORMULA = r"^('*[=+\-@])"
-_WAITING = ContextVar[dict[Path, Path] | None]("partial files, and their final names", default=None)
+_TRANSACTION = ContextVar[Transaction | None]("the open transaction", default=None)
 
 
 @contextmanager
-def all_or_none() -> Iterator[dict[Path, Path]]:
+def all_or_none() -> Iterator[Transaction]:
     """The files written in this block appear at its end, all or none. Until then the earlier ones stand."""
-    if (waiting := _WAITING.get()) is not None:
-        yield waiting
+    if (transaction := _TRANSACTION.get()) is not None:
+        yield transaction
         return
-    waiting = {}
-    token = _WAITING.set(waiting)
+    transaction = Transaction()
+    token = _TRANSACTION.set(transaction)
     try:
-        yield waiting
-        try:
-            _move(waiting)
-        except KeyboardInterrupt:  # Too late to go back, so the set is completed.
-            _move(waiting)
-            raise
+        with transaction.locks:
+            yield transaction
+            transaction.commit()
     finally:
-        _WAITING.reset(token)
-        for partial in waiting:
-            with suppress(OSError):
-                partial.unlink()
-
-
-def _move(waiting: Mapping[Path, Path]) -> None:
-    for partial, path in waiting.items():
-        with _writing(path), suppress(FileNotFoundError):
-            partial.replace(path)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        mend = "Make room, or choose" if error.errno == errno.ENOSPC else "Choose"
-        raise InputError(f"{path} cannot be written: {error.strerror}. {mend} another place.") from None
+        _TRANSACTION.reset(token)
 
 
 def write_file(path: Path, content: bytes | str) -> Path:
-    """Replace `path` in one step, so that a full disk or Ctrl-C leaves what was there."""
-    with all_or_none() as waiting, _writing(path):
-        if path.is_dir():
-            raise InputError(f"{path} cannot be written, since it is a folder. Give the name of a file.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{uuid4().hex}.partial")
-        waiting[partial] = path
-        with partial.open("xb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
+    """Write a result. It replaces only an earlier result that nobody has changed, and keeps its mode."""
+    content = content.encode() if isinstance(content, str) else content
+    with all_or_none() as transaction:
+        if transaction.contents.setdefault(path, content) != content:
+            raise InputError(f"Two of the outputs are both {path}. Give each its own name.")
     return path
+
+
+def write_table(table: pl.DataFrame, path: Path) -> Path:
+    """`write_file` for a table, in the format that the path's suffix names."""
+    return write_file(path, table_bytes(table, path.suffix))
 
 
 def write_new_files(folder: Path, files: Mapping[str, bytes | str]) -> list[Path]:
     """Write files that users go on to edit: all or none, and none over a file that holds something else."""
-    contents = {folder / name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
-    new = {path: content for path, content in contents.items() if not path.exists()}
-    for path, content in contents.items():
-        if path not in new and (not path.is_file() or path.read_bytes() != content):
-            raise InputError(
-                f"{path} is already there and would be lost. Move it away, or choose another folder."
-            )
-    with all_or_none():
-        for path, content in new.items():
-            write_file(path, content)
-    return list(contents)
+    with all_or_none() as transaction:
+        paths = [write_file(folder / name, content) for name, content in files.items()]
+        transaction.new_only.update(paths)
+    return paths
+
+
+def write_private_file(path: Path, content: bytes) -> Path:
+    """Replace a file that only groupwork uses, such as a cache or a key. A new one gets mode 600."""
+    replace_files({path: content}, new_mode=0o600)
+    return path
+
+
+@contextmanager
+def updating(path: Path) -> Iterator[None]:
+    """A block that reads `path` and writes it again. Other runs wait, so none loses another's additions.
+
+    The caller must carry over whatever a person has put in the file, or refuse. A table is refused here if
+    it holds more than reading it would give the caller.
+    """
+    with all_or_none() as transaction:
+        transaction.lock()
+        transaction.updated[path] = existing_content(path)
+        yield
+        if path in transaction.contents:
+            check_updatable(path)
+
+
+def check_updatable(path: Path) -> None:
+    """Refuse a table that cannot be written again without losing something that a person added."""
+    suffix = path.suffix.lower()
+    content = existing_content(path) if suffix in SUFFIXES and suffix != ".parquet" else None
+    if not content or is_unchanged_output(path, content, "update"):
+        return
+    if suffix in WORKBOOKS:
+        raise InputError(
+            f"{path} has been saved by another program, and any formatting, formulas or further sheets "
+            "would be lost. Choose another name, or save it as CSV and add to that."
+        )
+    sheet = parse_sheets(content, path.name)[0]
+    titles = sheet.top()[0] if sheet.top() else ()
+    if any(not title and sheet.cells[:, i + 1].count() for i, title in enumerate(titles)):
+        raise InputError(
+            f"{path} has cells above its titles or under no title, and they would be lost. "
+            "Choose another name, or give every column a title in the first row."
+        )
+
+
+def remove_earlier_results(paths: Iterable[Path]) -> None:
+    """Delete those of the files that are unchanged earlier results. The others are a person's, and stay."""
+    with all_or_none() as transaction:
+        transaction.stale.update(paths)
+
+
+def check_replaceable(*paths: Path | None) -> None:
+    """Refuse now, before slow work, the results that `write_file` would refuse at its end."""
+    contents = {path: existing_content(path) for path in paths if path}
+    if theirs := [path for path, held in contents.items() if held and not is_unchanged_output(path, held)]:
+        raise would_be_lost(theirs)
 
 
 def protect_inputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
@@ -121,7 +154,3 @@ def table_bytes(table: pl.DataFrame, suffix: str) -> bytes:
             f'A table cannot be saved as "{suffix}". End its name in .csv, .tsv, .xlsx or .parquet.'
         )
     return buffer.getvalue()
-
-
-def write_table(table: pl.DataFrame, path: Path) -> Path:
-    return write_file(path, table_bytes(table, path.suffix))

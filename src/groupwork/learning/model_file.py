@@ -13,7 +13,8 @@ from safetensors.numpy import save
 
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Naming, Rubric, parse_rubric
-from groupwork.formats.output import write_file
+from groupwork.formats.output import updating, write_file
+from groupwork.formats.transaction import would_be_lost
 from groupwork.learning.estimator import Arrays, Estimator
 
 FORMAT = 1
@@ -45,12 +46,20 @@ def model_bytes(model: Estimator) -> bytes:
 
 
 def save_model(model: Estimator, path: Path) -> Path:
-    if path.is_file() and path.stat().st_size and path.suffix.lower() != ".safetensors":
+    with updating(path):  # A model's own checksum shows that it is unchanged, wherever it was made.
+        check_model_path(path)
+        return write_file(path, model_bytes(model))
+
+
+def check_model_path(path: Path) -> None:
+    """Refuse to save a model over anything but another of groupwork's models."""
+    if path.is_file() and path.stat().st_size:
         try:
-            _open(path)
+            header, arrays = _open(path)
         except InputError:
             raise InputError(f"{path} is not a model, and would be lost. Choose another name.") from None
-    return write_file(path, model_bytes(model))
+        if header.get("checksum") != _checksum(arrays):
+            raise would_be_lost([path])
 
 
 def read_header(path: Path) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from safetensors.numpy import load_file, save
 
 from groupwork.data.errors import InputError
 from groupwork.data.words import count
-from groupwork.formats.output import write_file
+from groupwork.formats.output import write_private_file
 from groupwork.learning.cache import cache_folder
 
 WORTH_KEEPING_S = 0.5
@@ -65,7 +65,7 @@ class Finished:
             # A full or read-only cache costs only the chance to resume.
             with suppress(InputError, OSError):
                 self.folder.mkdir(0o700, parents=True, exist_ok=True)
-                write_file(self.folder / f"{at}.safetensors", save(arrays))
+                write_private_file(self.folder / f"{at}.safetensors", save(arrays))
                 self.kept += 1
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.signal import Signal
 from groupwork.data.words import clock, normalise_name
-from groupwork.formats.output import protect_inputs, write_table
+from groupwork.formats.output import protect_inputs, updating, write_table
 from groupwork.formats.tables.reader import read_table
 from groupwork.formats.tables.values import parse_times
 from groupwork.movement.readers.acceleration import AXES
@@ -43,6 +43,18 @@ def import_recordings(
     protect_inputs([*(path for path in paths if path.is_file()), spans], file)
     if spans and (label or len(paths) > 1):
         raise InputError("--spans labels the parts of one recording. Give one file, and no --label.")
+    with updating(file):
+        return _add_recordings(paths, file, subject, label, spans, stated)
+
+
+def _add_recordings(
+    paths: Sequence[Path],
+    file: Path,
+    subject: str | None,
+    label: str | None,
+    spans: Path | None,
+    stated: Stated,
+) -> pl.DataFrame:
     held = read_samples(file, whole=True) if file.exists() else None
     known = {} if held is None else held.partition_by("subject", "recording", as_dict=True)
     known = {

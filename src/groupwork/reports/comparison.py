@@ -7,8 +7,7 @@ from pathlib import Path
 
 from groupwork.data.errors import InputError
 from groupwork.data.extras import MissingExtraError
-from groupwork.formats.output import all_or_none, write_file
-from groupwork.formats.results import write_result
+from groupwork.formats.output import all_or_none, write_file, write_table
 from groupwork.learning import notebook
 from groupwork.learning.comparison import ComparedMethods
 from groupwork.learning.experiment import Experiment, Method, Plan
@@ -37,7 +36,7 @@ class Comparison(ComparedMethods):
         """Write a page, LaTeX or a table of numbers, according to the name's ending."""
         kind = format_of(path := Path(path))
         if kind == "table":
-            return write_result(self.scores(), path, r"(auc|quadratic_kappa).*|.*_(mean|std)")
+            return write_table(self.scores(), path)
         return write_file(path, self.html() if kind == "page" else self.latex())
 
     def save_figures(self, folder: str | PathLike[str]) -> list[Path]:

@@ -22,6 +22,7 @@ from groupwork.collaboration.report.descent_chart import descent_chart
 from groupwork.collaboration.report.section import ReportSection
 from groupwork.collaboration.report.summaries import Group, code_shares, in_order_of_need, tasks_by_group
 from groupwork.data.words import count, listing
+from groupwork.formats.output import all_or_none, remove_earlier_results
 from groupwork.learning.scores import TITLES, Score
 from groupwork.reports.charts import Chart, save_figures
 from groupwork.reports.page import render
@@ -75,11 +76,10 @@ class StudyReport:
         charts = {name: chart.with_caution(stamp) for name, chart in (self.charts | timelines).items()}
         if stamp:
             tables = {name: table.with_columns(caution=pl.lit(stamp)) for name, table in tables.items()}
-        saved = save_figures(folder, charts, tables)
-        # What an earlier run left would pass for this one's, and may hold names.
-        for path in set(folder.iterdir()).difference(saved):
-            if _OPTIONAL_FILES.fullmatch(path.name):
-                path.unlink()
+        with all_or_none():
+            saved = save_figures(folder, charts, tables)
+            # What an earlier run left would pass for this one's, and may hold names.
+            remove_earlier_results(path for path in folder.glob("*") if _OPTIONAL_FILES.fullmatch(path.name))
         return saved
 
     @cached_property

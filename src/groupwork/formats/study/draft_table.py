@@ -9,7 +9,7 @@ import polars as pl
 from groupwork.data.errors import InputError
 from groupwork.data.study import TABLES
 from groupwork.data.words import listing, normalise_name
-from groupwork.formats.output import write_table
+from groupwork.formats.output import check_updatable, updating, write_table
 from groupwork.formats.tables.reader import read_table
 from groupwork.formats.tables.values import parse_numbers, parse_times
 
@@ -31,27 +31,44 @@ def add_drafts(
         raise InputError(
             f"A study keeps its {normalise_name(path.stem)} in {path.name}. Choose another name for drafts."
         )
-    held, found = read_drafts(path), events.partition_by(by, as_dict=True)
-    earlier = _by_name(held, by)
+    with updating(path):
+        return write_table(_merge(read_drafts(path), events, path, inputs, by, pseudonymised), path)
+
+
+def _merge(
+    held: pl.DataFrame,
+    events: pl.DataFrame,
+    path: Path,
+    inputs: Inputs,
+    by: Sequence[str],
+    pseudonymised: bool,
+) -> pl.DataFrame:
+    """The `held` drafts that stay, followed by the new `events` with their stamps."""
+    # Single-precision numbers would gain digits on joining the table, and no longer match their checksum.
+    events = events.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+    new_by_key, held_by_key = events.partition_by(by, as_dict=True), _partition_by_name(held, by)
     added, replaced = [events.clear().with_columns(pl.lit("").alias(STAMP))], []
     for key, fingerprint in inputs.items():
-        new, origin = found.get(key, events.clear()), _short(fingerprint)
-        added.append(new.with_columns(pl.lit(f"{origin}-{_checksum(new)}").alias(STAMP)))
-        # Numbered names match none in the table, so the input alone finds its earlier drafts.
-        own = [held.filter(pl.col(STAMP).str.starts_with(origin))] if pseudonymised else []
-        own = own or earlier.get(tuple(map(normalise_name, key)), [])
+        new, input_id = new_by_key.get(key, events.clear()), _short_hash(fingerprint)
+        stamp = f"{input_id}-{_checksum(new)}"
+        added.append(new.with_columns(pl.lit(stamp).alias(STAMP)))
+        if pseudonymised:  # Numbered names match none in the table, so the input alone finds its drafts.
+            earlier = [held.filter(pl.col(STAMP).str.starts_with(input_id))]
+        else:
+            earlier = held_by_key.get(tuple(map(normalise_name, key)), [])
         whose = listing(
             f'{column} "{name}"' for column, name in zip(by, key, strict=True) if column != "layer"
         )
-        for rows in (run for part in own for run in part.partition_by(STAMP, *by)):
-            if rows[STAMP][0].startswith(origin):
-                if rows[STAMP][0] != f"{origin}-{_checksum(rows)}":
+        for rows in (run for part in earlier for run in part.partition_by(STAMP, *by)):
+            if rows[STAMP][0].startswith(input_id):
+                # Rows may go if they are as they were written, or the same as the new ones.
+                if f"{input_id}-{_checksum(rows)}" not in (rows[STAMP][0], stamp):
                     raise InputError(
-                        f"{path} has drafts for {whose} that someone has corrected, and they would be lost. "
-                        "Choose another name."
+                        f"{path} has drafts for {whose} that someone may have corrected, and they would be "
+                        "lost. Choose another name, or delete those rows."
                     )
                 replaced += rows["_row"].to_list()
-            elif len(new) and _overlap(rows, new):
+            elif len(new) and _times_overlap(rows, new):
                 raise InputError(
                     f"{path} already has drafts for {whose} at these times, from another input. Say whose "
                     "these are with --group, --task and --student, or choose another name."
@@ -63,7 +80,7 @@ def add_drafts(
             "or add all of them under their names, and then run `groupwork export --pseudonymise`."
         )
     table = pl.concat([kept, *added] if len(kept) else added, how="diagonal_relaxed")
-    return write_table(table.select(pl.exclude(STAMP), STAMP), path)
+    return table.select(pl.exclude(STAMP), STAMP)
 
 
 def read_drafts(path: Path) -> pl.DataFrame:
@@ -82,32 +99,37 @@ def read_drafts(path: Path) -> pl.DataFrame:
             f"{path} holds more than a model's drafts, and would be lost. Choose another name: "
             "a study may have several tables of events."
         )
+    check_updatable(path)
     stamp = pl.col(STAMP) if STAMP in held else pl.lit(None)
     return held.with_columns(pl.col(WHOSE).cast(pl.String), stamp.cast(pl.String).fill_null("").alias(STAMP))
 
 
-def _by_name(held: pl.DataFrame, by: Sequence[str]) -> dict[tuple[str, ...], list[pl.DataFrame]]:
+def _partition_by_name(held: pl.DataFrame, by: Sequence[str]) -> dict[tuple[str, ...], list[pl.DataFrame]]:
     parts: dict[tuple[str, ...], list[pl.DataFrame]] = {}
     for key, rows in held.partition_by(by, as_dict=True).items():
         parts.setdefault(tuple(normalise_name(str(name)) for name in key), []).append(rows)
     return parts
 
 
-def _short(text: str) -> str:
+def _short_hash(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:8]
 
 
 def _checksum(rows: pl.DataFrame) -> str:
-    said = rows.select("student", "code", pl.col("start_s", "end_s").round(3)).rows()
-    return _short(
-        repr(
-            sorted(
-                f"{normalise_name(str(who))} {normalise_name(str(code))} {a} {b}" for who, code, a, b in said
-            )
+    """A hash of every filled cell. Sorting rows, or saving them through a spreadsheet, leaves it the same."""
+    cells = []
+    for column in sorted(set(rows.columns) - {"_row", STAMP}):
+        text = (
+            pl.nth(rows.columns.index(column)).cast(pl.String).str.replace_all(r"\s+", " ").str.strip_chars()
         )
-    )
+        text = text.str.to_lowercase() if column in (*WHOSE, "code") else text
+        number = text.cast(pl.Float64, strict=False).round(3).cast(pl.String)
+        cells.append(pl.lit(f"{column}=") + pl.coalesce(number, text.replace("", None)))
+    lines = rows.select(pl.concat_str(cells, separator="\t", ignore_nulls=True)).to_series()
+    return _short_hash("\n".join(lines.sort()))
 
 
-def _overlap(a: pl.DataFrame, b: pl.DataFrame) -> bool:
+def _times_overlap(a: pl.DataFrame, b: pl.DataFrame) -> bool:
+    """Whether the stretches from the first start to the last end of two tables overlap."""
     spans = [rows.select(pl.min("start_s"), pl.max("end_s")).fill_null(0).row(0) for rows in (a, b)]
     return bool(max(start for start, _ in spans) < min(end for _, end in spans))

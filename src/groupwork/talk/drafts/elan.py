@@ -14,7 +14,7 @@ from groupwork.formats.elan.eaf_writer import eaf_bytes
 from groupwork.formats.elan.tier_roles import REVIEW
 from groupwork.formats.elan.tier_tables import PROPERTY
 from groupwork.formats.elan.tiers import Document, Tier
-from groupwork.formats.output import all_or_none, table_bytes, write_new_files, write_table
+from groupwork.formats.output import all_or_none, table_bytes, updating, write_new_files, write_table
 from groupwork.formats.study.reader import RUBRIC_FILE
 from groupwork.formats.study.rubric_file import rubric_text
 from groupwork.formats.study.writer import Files, elan_documents, lanes, span_tier
@@ -104,7 +104,12 @@ def rubric_for(study: Study, folder: Path) -> Files:
 
 def add_silent_members(study: Study, folder: Path) -> list[Path]:
     """Add to the folder's members.csv those who have no code, and so no tier in an ELAN file."""
-    path, who = folder / "members.csv", ["group", "student", "task"]
+    with updating(folder / "members.csv"):
+        return _add_silent_members(study, folder / "members.csv")
+
+
+def _add_silent_members(study: Study, path: Path) -> list[Path]:
+    who = ["group", "student", "task"]
     listed = pl.DataFrame(schema=dict.fromkeys(who, pl.String))
     if path.is_file():
         held = read_table(path, dict.fromkeys(MEMBERS, ()), who[:2], others=True).drop("_row")
