@@ -2,16 +2,28 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 
 from groupwork import InputError
 from groupwork.learning import text
 from groupwork.learning.cache import cached_vectors
-from groupwork.learning.pretrained import fingerprint, load_pretrained, model_folder
+from groupwork.learning.cases import Cases
+from groupwork.learning.evaluation import train
+from groupwork.learning.ordinal import OrdinalRegression
+from groupwork.learning.pretrained import (
+    fingerprint,
+    folder_fingerprint,
+    load_pretrained,
+    model_files,
+    model_folder,
+)
 from groupwork.learning.text import MINILM, encode_texts
+from groupwork.learning.text_encoders import load_encoder
 
 
 @pytest.fixture(autouse=True)
@@ -21,11 +33,7 @@ def cache(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", [MINILM, "google/flan-t5-small"])
-@pytest.mark.parametrize("packed", [True, False])
-def test_batches_give_what_the_model_gives_for_each_text_alone(name, packed, monkeypatch):
-    if not packed:  # As any other encoder is run.
-        monkeypatch.setattr("groupwork.learning.packed.load_packed", lambda *_: None)
-        monkeypatch.setattr(text, "_encoder", text._encoder.__wrapped__)
+def test_batches_give_what_the_model_gives_for_each_text_alone(name):
     texts = [
         "Short",
         "A rather longer comment about the labs and the exam.",
@@ -53,14 +61,35 @@ def test_a_prompt_adds_the_mean_of_its_own_tokens():
     np.testing.assert_allclose(found[0], torch.cat([hidden.mean(0), hidden[:2].mean(0)]), atol=1e-4)
 
 
-def test_int8_stays_close_and_does_not_depend_on_the_batch(monkeypatch):
+def test_threads_share_one_encoder_and_neighbours_change_nothing(monkeypatch):
     monkeypatch.setenv("GROUPWORK_CACHE", "off")
-    texts = [
-        f"The {thing} was {mood}" for thing in ("lab", "exam", "long reading list") for mood in ("fun", "bad")
-    ]
-    exact, quick = (encode_texts(texts, "google/flan-t5-small", int8) for int8 in (False, True))
-    assert (quick - exact).std() < 0.2 * exact.std(axis=0).mean()
-    np.testing.assert_allclose(encode_texts(texts[:1], "google/flan-t5-small", True)[0], quick[0], atol=1e-6)
+    texts = [f"The lab was {'very ' * n}fun" for n in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        alone = np.concatenate(list(pool.map(lambda one: encode_texts([one]), texts)))
+        assert len(set(map(id, pool.map(load_encoder, [MINILM] * 4)))) == 1
+    np.testing.assert_allclose(encode_texts(texts), alone, atol=1e-5)
+
+
+def test_the_export_has_the_fingerprint_of_the_weights_that_released_models_recorded():
+    assert fingerprint(MINILM) == folder_fingerprint(model_folder(MINILM))
+
+
+def test_with_the_cache_off_folds_share_their_encodings(monkeypatch):
+    monkeypatch.setenv("GROUPWORK_CACHE", "off")
+    encoded = []
+
+    class Encoding(OrdinalRegression):
+        def _fit(self, X, y, groups):
+            rows = [row.tobytes() for row in X]
+            cached_vectors("m", rows, lambda missing: ((i, encoded.append(rows[i]) or X[i]) for i in missing))
+            super()._fit(X, y, groups)
+
+    ids = pl.DataFrame({"group": np.arange(12) // 3})
+    cases = Cases(np.arange(12.0)[:, None], np.arange(12) % 2, ("a", "b"), ids, "group")
+    train(Encoding(), cases, jobs=1)
+    assert len(encoded) == 12
+    train(Encoding(), cases, jobs=1)
+    assert len(encoded) == 24
 
 
 def test_a_long_text_is_read_to_its_end():
@@ -111,25 +140,33 @@ def test_a_model_from_a_folder(tmp_path, monkeypatch):
         model_folder(str(tmp_path / "nowhere"))
 
 
+def test_named_files_come_from_a_folder_or_the_hub(tmp_path, monkeypatch):
+    export = "Xenova/all-MiniLM-L6-v2"
+    assert (model_files(export, "onnx/model.onnx", "config.json") / "onnx/model.onnx").stat().st_size > 9e7
+    with pytest.raises(InputError, match=r"has no other\.onnx"):
+        model_files(export, "other.onnx")
+    (folder := tmp_path / "all-MiniLM-L6-v2").mkdir()
+    (folder / "other.onnx").touch()
+    monkeypatch.setenv("GROUPWORK_MODELS", str(tmp_path))
+    assert model_files(export, "other.onnx") == folder
+    with pytest.raises(InputError, match=r"no third\.onnx"):
+        model_files(str(folder), "other.onnx", "third.onnx")
+
+
 def first_use(tmp_path, **environment):
-    code = f"from groupwork.learning.pretrained import model_folder as m; m('{MINILM}'); m('{MINILM}')"
+    code = (
+        "import sys; from groupwork.learning.text import encode_texts as e; e(['a']); e(['b']);"
+        "sys.exit('torch' in sys.modules or 'transformers' in sys.modules)"
+    )
     environment = os.environ | {"HF_HUB_CACHE": str(tmp_path / "hub")} | environment
     return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
 
 
-def test_a_first_download_says_its_size(tmp_path):
+def test_a_first_download_says_its_size_and_the_default_encoder_needs_no_pytorch(tmp_path):
     done = first_use(tmp_path)
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count(f"Downloading {MINILM} (92 MB)") == 1
+    assert done.stderr.count("Downloading Xenova/all-MiniLM-L6-v2 (91 MB)") == 1
 
 
 def test_offline_the_message_says_how_to_use_a_folder(tmp_path):
     assert "set GROUPWORK_MODELS to its path" in first_use(tmp_path, HF_HUB_OFFLINE="1").stderr
-
-
-def test_the_default_encoders_need_no_transformers():
-    code = (
-        "import sys; from groupwork.learning.text import encode_texts as e;"
-        "e(['a']); e(['a'], 'google/flan-t5-small', True); sys.exit('transformers' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -113,7 +113,7 @@ def _experiment(
             'The "ready" coder is fitted already. To fit its like on your own codes, use --method cues.'
         )
     if kind is ContextCoder:
-        require("torch", "language")
+        require("onnxruntime", "text")
     elif encoder:
         raise InputError(f'The method "{kind.method}" uses no encoder. Leave out --encoder.')
     coder = kind(

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from groupwork.data.extras import require
 from groupwork.data.words import normalise_name
-from groupwork.learning.pretrained import model_folder
+from groupwork.learning.pretrained import encoder_folder
 from groupwork.learning.text import MINILM
 
 ENGLISH = "en"
@@ -91,5 +91,5 @@ def language(text: str) -> str | None:
 @cache
 def _english_words() -> dict[str, int]:
     """The whole words in an English encoder's vocabulary, numbered from the commonest."""
-    path = model_folder(MINILM, "tokenizer.json") / "tokenizer.json"
+    path = encoder_folder(MINILM) / "tokenizer.json"
     return {word: i for word, i in json.loads(path.read_bytes())["model"]["vocab"].items() if word.isascii()}

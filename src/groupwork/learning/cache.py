@@ -1,61 +1,98 @@
-"""Encodings kept on disk by content and model, so that nothing is encoded twice."""
+"""Encodings of texts and pictures, kept by content and model so that nothing is encoded twice."""
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 
 CACHE_VARIABLE = "GROUPWORK_CACHE"
 Vectors = NDArray[np.float32]
+_ROWS_PER_COMMIT = 256
+_RUN: ContextVar[str | None] = ContextVar("the run whose encodings are kept in memory", default=None)
 
 
 def cache_folder() -> Path | None:
-    """$GROUPWORK_CACHE, or ~/.cache/groupwork. The value "off" keeps nothing."""
+    """$GROUPWORK_CACHE, or ~/.cache/groupwork. None if the variable is "off": nothing is kept on disk."""
     chosen = os.environ.get(CACHE_VARIABLE)
     if chosen == "off":
         return None
     return Path(chosen) if chosen else Path.home() / ".cache" / "groupwork"
 
 
+@contextmanager
+def encoding_once(run: str | None = None) -> Iterator[None]:
+    """Within this block, keep encodings in memory where the cache is off, so that folds share them.
+
+    A worker process passes its parent's `current_run()`, and so keeps encodings between its jobs.
+    """
+    run = _RUN.get() or run
+    token = _RUN.set(run or uuid4().hex)
+    try:
+        yield
+    finally:
+        _RUN.reset(token)
+        if run is None:
+            _in_memory.cache_clear()
+
+
+def current_run() -> str | None:
+    """The name of the outermost `encoding_once` block, if one is open."""
+    return _RUN.get()
+
+
+@lru_cache(maxsize=1)
+def _in_memory(run: str) -> dict[bytes, Vectors]:
+    return {}
+
+
 def cached_vectors(
     model: str, contents: Sequence[bytes], encode: Callable[[list[int]], Iterable[tuple[int, Vectors]]]
 ) -> list[Vectors | None]:
-    """A vector for each content. `model` names all else that it depends on.
+    """A vector for each content, from the cache or else from `encode`.
 
-    `encode` gets the positions of contents not yet seen, and yields (position, vector) in any order; those
-    it leaves out are None. Each is kept as it comes, so an interrupted run resumes. Only hashes and vectors
-    are stored, and a cache that cannot be used is done without.
+    Only hashes and vectors are stored, as they come, so an interrupted run resumes. A cache that cannot be
+    read or written is done without.
+
+    Args:
+        model: Names all that a vector depends on besides its content.
+        contents: The texts or pictures, as bytes.
+        encode: Gets the positions of the contents that are not cached, and yields (position, vector) in
+            any order. The result is None for those that it leaves out.
     """
     keys = [sha256(model.encode() + b"\0" + content).digest() for content in contents]
-    first = {key: i for i, key in reversed(list(enumerate(keys)))}
-    found: dict[bytes, Vectors] = {}
+    first_position = {key: i for i, key in reversed(list(enumerate(keys)))}
+    run = _RUN.get()
+    vectors = _in_memory(run) if run and not cache_folder() else {}
     with closing(_connect()) as store:
         with suppress(sqlite3.Error):
-            for key in first:
+            for key in first_position:
                 if row := store.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).fetchone():
-                    found[key] = np.frombuffer(row[0], np.float32)
-        new: list[tuple[bytes, bytes]] = []
+                    vectors[key] = np.frombuffer(row[0], np.float32)
+        unsaved: list[tuple[bytes, bytes]] = []
         try:
-            missing = sorted(i for key, i in first.items() if key not in found)
+            missing = sorted(i for key, i in first_position.items() if key not in vectors)
             for i, vector in encode(missing) if missing else ():
-                found[keys[i]] = vector = np.asarray(vector, np.float32).ravel()
-                new.append((keys[i], vector.tobytes()))
-                if len(new) >= 256:
-                    _keep(store, new)
+                vectors[keys[i]] = vector = np.asarray(vector, np.float32).ravel()
+                unsaved.append((keys[i], vector.tobytes()))
+                if len(unsaved) >= _ROWS_PER_COMMIT:
+                    _flush(store, unsaved)
         finally:
-            _keep(store, new)
-    return [found.get(key) for key in keys]
+            _flush(store, unsaved)
+    return [vectors.get(key) for key in keys]
 
 
-def _keep(store: sqlite3.Connection, new: list[tuple[bytes, bytes]]) -> None:
+def _flush(store: sqlite3.Connection, rows: list[tuple[bytes, bytes]]) -> None:
     with suppress(sqlite3.Error), store:
-        store.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", new)
-    new.clear()
+        store.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+    rows.clear()
 
 
 def _connect() -> sqlite3.Connection:

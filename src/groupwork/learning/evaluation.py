@@ -12,6 +12,7 @@ import numpy as np
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError
 from groupwork.data.words import count
+from groupwork.learning.cache import current_run, encoding_once
 from groupwork.learning.cases import Cases
 from groupwork.learning.estimator import Estimator, Inputs
 from groupwork.learning.folds import Fold, unit_folds
@@ -42,6 +43,7 @@ def fit_and_predict(method: Estimator, inputs: Inputs, names: Inputs, units: Int
 
 
 @resumable()
+@encoding_once()
 def evaluate(
     estimator: Estimator,
     cases: Cases,
@@ -67,7 +69,7 @@ def evaluate(
         settings = method.candidates() if isinstance(method, Searching) else [method]
         data, items = (inputs, cases.names, cases.units), list(product(splits, settings))
         outcomes = run_jobs(
-            partial(_job, trial, *data),
+            partial(_job, current_run(), trial, *data),
             items,
             title,
             jobs or getattr(method, "jobs", None),
@@ -102,6 +104,7 @@ def evaluate(
 
 
 @resumable()
+@encoding_once()
 def train(
     estimator: Method, cases: Cases, folds: int | None = None, jobs: int | None = None
 ) -> tuple[Method, Evaluation | None]:
@@ -140,9 +143,15 @@ def _check_labels(cases: Cases) -> None:
 
 
 def _job(
-    trial: FoldRunner, inputs: Inputs, names: Inputs, units: Ints, item: tuple[Fold, Estimator]
+    run: str | None,
+    trial: FoldRunner,
+    inputs: Inputs,
+    names: Inputs,
+    units: Ints,
+    item: tuple[Fold, Estimator],
 ) -> FoldResult:
-    return trial(item[1], inputs, names, units, item[0])
+    with encoding_once(run):
+        return trial(item[1], inputs, names, units, item[0])
 
 
 def _overlaps(cases: Cases, splits: list[Fold]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from groupwork.data.errors import InputError
 from groupwork.data.extras import MissingExtraError
 from groupwork.formats.output import all_or_none, write_file, write_table
 from groupwork.learning import notebook
+from groupwork.learning.cache import encoding_once
 from groupwork.learning.comparison import ComparedMethods
 from groupwork.learning.experiment import Experiment, Method, Plan
 from groupwork.learning.parallel import progress
@@ -63,6 +64,7 @@ class Comparison(ComparedMethods):
 
 
 @resumable()
+@encoding_once()
 def compare_plan(
     plan: Plan[Method], hold_out: str | None = None, folds: int | None = None, jobs: int | None = None
 ) -> Comparison:

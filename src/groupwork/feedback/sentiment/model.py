@@ -124,7 +124,7 @@ class Reader(Estimator):
         return [Post(post.text if text else "", post.image if pictures else None) for post in as_posts(posts)]
 
     def _encoded(self, texts: list[str]) -> Vectors:
-        return encode_texts(texts, self._same(self.encoder), int8=True, prompt=PROMPT)
+        return encode_texts(texts, self._same(self.encoder), prompt=PROMPT)
 
     def _same(self, name: str) -> str:
         """`name`, once it is known to be the very model that this one was fitted on."""
