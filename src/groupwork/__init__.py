@@ -10,6 +10,7 @@ _HOMES = {
     "builtin_rubric": "data.rubric",
     "Selection": "data.selection",
     "Study": "data.study",
+    "save_table": "reports.tables",
     "to_pandas": "data.frames",
     "build_study": "formats.study.source",
     "read_study": "formats.study.source",

@@ -70,7 +70,9 @@ def test_pseudonymise_leaves_no_name(run, study_of, tmp_path):
     )
     options = ["--report", tmp_path / "out/r.html", "--figures", tmp_path / "out", "--coder", "marlowe"]
     found = run("recommend", tmp_path / "e.csv", "--pseudonymise", "--student", "Quillon", *options)
-    written = "".join(f"{p.name}{p.read_text()}" for p in (tmp_path / "out").iterdir() if p.suffix != ".png")
+    written = "".join(
+        f"{p.name}{p.read_text()}" for p in (tmp_path / "out").iterdir() if p.suffix not in (".png", ".pdf")
+    )
     assert "might rise" in found.out
     assert not any(
         name in found.out + written for name in ("Quillon", "Zephyr", "Otters", "Marlowe", "secret")

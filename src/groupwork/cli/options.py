@@ -33,7 +33,7 @@ StudyPath = Annotated[
 RubricFile = Annotated[Path | None, Option(help="A rubric to use in place of the study's own.")]
 ModelFile = Annotated[Path | None, Option(help="A model file made by `train`.")]
 ReportFile = Annotated[Path | None, Option(help="Write a report to this HTML file.", callback=_page)]
-Figures = Annotated[Path | None, Option(help="Save figures (SVG, PNG) and tables (CSV) in this folder.")]
+Figures = Annotated[Path | None, Option(help="Save figures (SVG, PNG, PDF) and tables (CSV) in this folder.")]
 NoOpen = Annotated[bool, Option("--no-open", help="Do not open a browser.")]
 
 Result = TypeVar("Result")

@@ -1,6 +1,7 @@
 """The one chart style, and charts as SVG for a page or as files."""
 
 import io
+import re
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Mapping
@@ -24,7 +25,11 @@ PALETTE = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#332288"),
     *("#999933", "#882255", "#44AA99", "#BBBBBB"),
 )
-_SAVED_AS = ("svg", "png")
+FIGURE_FORMATS = ("svg", "png", "pdf")
+# Without a date, the same chart is the same file.
+_UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+# XML allows none of these, and a name from a spreadsheet may hold any.
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _STYLE: dict[Any, Any] = {
     "font.size": 10,
     "text.parse_math": False,
@@ -34,6 +39,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # TrueType: publishers refuse the Type 3 fonts that are the default.
     "svg.fonttype": "none",
     "svg.hashsalt": "groupwork",
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -42,14 +48,20 @@ _STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """`draw` fills an empty matplotlib figure of `size` inches. `title` is also its alternative text."""
+    """A chart that is drawn only when it is shown or saved.
+
+    Attributes:
+        title: Its name, which is also the image's alternative text.
+        draw: Fills an empty matplotlib figure.
+        size: Width and height in inches.
+    """
 
     title: str
     draw: Callable[["Figure"], object]
     size: tuple[float, float] = (6.4, 3.6)
 
     def images(self, *formats: str) -> list[bytes]:
-        """The chart as "svg" or "png". It is drawn and laid out once, since that takes longer than saving."""
+        """The chart as "svg", "png" or "pdf". It is laid out once, since that takes longer than saving."""
         from matplotlib import rc_context, rcsetup
         from matplotlib.figure import Figure
         from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -66,11 +78,14 @@ class Chart:
             # Under no engine, saving does not first draw the figure to lay it out again.
             figure.set_layout_engine(None)
             for format, buffer in zip(formats, buffers, strict=True):
-                figure.savefig(buffer, format=format, metadata={"Date": None} if format == "svg" else None)
-        return [buffer.getvalue() for buffer in buffers]
+                figure.savefig(buffer, format=format, metadata=_UNDATED.get(format))
+        return [
+            _NOT_XML.sub(" ", buffer.getvalue().decode()).encode() if format == "svg" else buffer.getvalue()
+            for format, buffer in zip(formats, buffers, strict=True)
+        ]
 
     def with_caution(self, caution: str) -> "Chart":
-        """With a line that has to go wherever the chart does, such as that its data is simulated."""
+        """The chart with a warning above it, such as that its data is simulated."""
 
         def draw(figure: "Figure") -> None:
             self.draw(figure)
@@ -87,11 +102,11 @@ class Chart:
 
 
 def save_figures(folder: Path, charts: Mapping[str, Chart], tables: Mapping[str, pl.DataFrame]) -> list[Path]:
-    """Each chart as NAME.svg and NAME.png, and each table as NAME.csv."""
+    """Write each chart as NAME.svg, NAME.png and NAME.pdf, and the tables behind them as NAME.csv."""
     with all_or_none():
         paths = [write_table(table, folder / f"{file_name(name)}.csv") for name, table in tables.items()]
         for name, chart in charts.items():
-            images = zip(_SAVED_AS, chart.images(*_SAVED_AS), strict=True)
+            images = zip(FIGURE_FORMATS, chart.images(*FIGURE_FORMATS), strict=True)
             paths += [write_file(folder / f"{file_name(name)}.{kind}", image) for kind, image in images]
     return paths
 

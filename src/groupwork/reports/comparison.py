@@ -41,7 +41,7 @@ class Comparison(ComparedMethods):
         return write_file(path, self.html() if kind == "page" else self.latex())
 
     def save_figures(self, folder: str | PathLike[str]) -> list[Path]:
-        """The charts as SVG and PNG, with scores.csv and tables.tex."""
+        """The charts as SVG, PNG and PDF, with scores.csv and tables.tex."""
         from groupwork.reports.charts import save_figures
         from groupwork.reports.comparison_page import comparison_charts
 
