@@ -17,31 +17,34 @@ FEW_EVENTS = 20
 
 
 def task_timelines(study: Study, events: pl.DataFrame) -> list[Timeline]:
-    """A timeline for each task. One without events of a layer in which people code few has had none.
+    """Lay out a timeline for each task that has any of `events`.
 
-    Where events are many, as with talk, or come from a detector, such a task was not coded for that layer.
+    A task may have no events in an event layer because none happened, or because it was not coded. If people
+    code few events in that layer, none are taken to have happened, and the task gets an empty track. If
+    events are many, as with talk, or come from a detector, the task counts as not coded and gets no track.
     """
     timelines = build_timelines(study, events)
     for name in sorted(events.filter(~IS_DRAFT)["layer"].unique()):
         layer, lacking = study.rubric.layers[name], [t for t in timelines if name not in t.tracks]
         if layer.kind == "event" and 0 < len(lacking) < len(timelines):
-            numbers = [t.tracks[name].cells.sum() for t in timelines if name in t.tracks]
-            for timeline in lacking if np.quantile(numbers, 0.25) < FEW_EVENTS else ():
+            event_counts = [t.tracks[name].cells.sum() for t in timelines if name in t.tracks]
+            for timeline in lacking if np.quantile(event_counts, 0.25) < FEW_EVENTS else ():
                 size = len(timeline.students), step_count(timeline.duration_s, layer.step_s)
                 timeline.tracks[name] = Track(layer, *size, *np.zeros((2, 0), np.int64), *np.zeros((2, 0)))
     return timelines
 
 
 def empty_layer_notes(timelines: Iterable[Timeline]) -> list[str]:
-    quiet = [name for t in timelines for name, track in t.tracks.items() if not len(track.code)]
+    """A note for each layer in which some tasks were given an empty track."""
+    empty = [name for t in timelines for name, track in t.tracks.items() if not len(track.code)]
     return [
-        f'In {count(quiet.count(name), "task")} "{name}" has no events, so none are taken to have happened.'
-        for name in dict.fromkeys(quiet)
+        f'In {count(empty.count(name), "task")} "{name}" has no events, so none are taken to have happened.'
+        for name in dict.fromkeys(empty)
     ]
 
 
 def seated_as_named(timelines: Iterable[Timeline], pseudonyms: Mapping[str, str]) -> list[Timeline]:
-    """Networks seat students in the order of their names. Pseudonyms must not move them."""
+    """The timelines with students seated in the order of their real names, on which networks depend."""
     real = {pseudonym: name for name, pseudonym in pseudonyms.items()}
 
     def seats(timeline: Timeline) -> tuple[int, ...]:
@@ -52,6 +55,7 @@ def seated_as_named(timelines: Iterable[Timeline], pseudonyms: Mapping[str, str]
 
 
 def check_codes(name: str, used: Iterable[str], fitted: Layer) -> None:
+    """Refuse codes of the layer `name` that are not in the rubric that a model was `fitted` with."""
     if unknown := sorted(set(used) - set(fitted.codes)):
         raise InputError(
             f'The model has never seen these codes of "{name}": {listing(unknown)}. '

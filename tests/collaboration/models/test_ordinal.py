@@ -6,7 +6,17 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, cross_val_score
 
-from groupwork import InputError, OrdinalRater, Selection, assess, evaluate, load_model, save_model, train
+from groupwork import (
+    InputError,
+    OrdinalRater,
+    Selection,
+    assess,
+    build_study,
+    evaluate,
+    load_model,
+    save_model,
+    train,
+)
 from groupwork.api.collaboration import experiment
 from groupwork.collaboration.models.features import Feature, Features
 from groupwork.data.rubric import Layer, parse_rubric
@@ -14,7 +24,7 @@ from groupwork.data.rubric import Layer, parse_rubric
 
 @pytest.mark.parametrize("kind", ["state", "event"])
 @pytest.mark.parametrize("codes", [3, 12])
-def test_slopes_match_finite_differences(kind, codes):
+def test_gradients_match_finite_differences(kind, codes):
     random = np.random.default_rng(0)
     features = Features(Layer(kind=kind, codes={f"c{k}": {"weight": k} for k in range(codes)}))
     cells = random.random((1, 3, 5, codes)) * (random.random((1, 3, 5, 1)) > 0.3)
@@ -119,6 +129,62 @@ def test_a_further_dimension_is_learned_from_its_own_ratings(simulated_study):
     found = assess(study, train(study, selection=focus))
     assert {task.quality for task in found.tasks} == {"loose", "tight"}
     assert "focus: loose, tight" in found.html()
+
+
+def random_study(groups, tasks, codes, layers=1, repeats=1, seed=0):
+    """Ratings unrelated to the codes. Both are steady within a group. Each task stands `repeats` times."""
+    random, names = np.random.default_rng(seed), [f"c{k}" for k in range(codes)]
+    events, ratings = [], []
+    for group in range(groups):
+        mix, level = random.dirichlet(np.full(codes, 2)), random.normal()
+        for task in range(tasks):
+            quality = "abc"[np.digitize(level + random.normal(0, 0.3), [-0.45, 0.45])]
+            coded = random.choice(names, (layers, 2, 8), p=mix)
+            for copy in range(repeats):
+                key = (f"g{group}", f"t{task}-{copy}")
+                ratings.append((*key, quality))
+                events += [
+                    (*key, f"s{s}", f"l{n}", code, t * 60.0, t * 60.0 + 60)
+                    for (n, s, t), code in np.ndenumerate(coded)
+                ]
+    scheme = {f"l{n}": {"codes": {name: {} for name in names}} for n in range(layers)}
+    return build_study(
+        pl.DataFrame(events, ["group", "task", "student", "layer", "code", "start_s", "end_s"], orient="row"),
+        pl.DataFrame(ratings, ["group", "task", "quality"], orient="row"),
+        rubric=parse_rubric({"quality": list("abc"), "layers": scheme}, "random"),
+    )
+
+
+def fitted(study):
+    trial = experiment(study)
+    return trial.estimator.fit(trial.cases.inputs, trial.cases.names, trial.cases.units), trial.cases
+
+
+def test_repeating_each_groups_tasks_finds_nothing_new():
+    tables = [fitted(random_study(16, 3, 3, repeats=4, seed=seed))[0].coefficients() for seed in range(5)]
+    intervals = pl.concat(tables)
+    assert len(intervals.filter(pl.col("low") * pl.col("high") > 0)) <= 0.05 * len(intervals)
+
+
+def test_a_model_of_many_codes_and_few_tasks_stays_small():
+    model, cases = fitted(random_study(6, 2, 200, layers=2))
+    features = len(model.arrays_["coefficients"])
+    assert max(array.size for array in model.arrays_.values()) < 2 * features * len(cases.truth)
+    assert model.rate(cases.inputs).probabilities.sum(axis=1) == pytest.approx(1)
+
+
+def test_a_layer_coded_only_in_bad_tasks_does_not_beat_the_controls():
+    study = random_study(12, 3, 3, layers=2)
+    ratings = study.ratings.with_columns(pl.col("quality").shuffle(0).replace("b", "c"))
+    low = study.events.join(ratings.filter(quality="a"), on=["group", "task"], how="semi").filter(layer="l1")
+    rubric = study.rubric.with_layers({"l1": study.rubric.layers["l1"].model_copy(update={"kind": "event"})})
+    events = pl.concat([study.events.filter(layer="l0"), low])
+    leaky = build_study(events, ratings, rubric=rubric)
+    result = evaluate(leaky, folds=3)
+    assert result.scores()["quadratic_kappa"].value > 0.8
+    assert not result.beats_controls
+    assert "which layers were coded" in result.verdict
+    assert "which layers were coded" in evaluate(leaky, test=replace(study, rubric=rubric)).controls
 
 
 def test_real_groups_held_out(shared):

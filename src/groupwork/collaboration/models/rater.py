@@ -1,4 +1,4 @@
-"""What explanation, advice and reports ask of any model that rates timelines."""
+"""The base class of the rating models: all that explanations, advice and reports need of one."""
 
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
@@ -13,7 +13,7 @@ from groupwork.data.timeline import Timeline
 from groupwork.data.words import listing
 from groupwork.learning.estimator import Estimator, Inputs
 
-LEAST_IMPORTANCE = 1 / 3
+MIN_IMPORTANCE_KEPT = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Ratings:
 
 @dataclass(frozen=True)
 class Reason:
-    """How far one feature moved a score from the model's reference score."""
+    """How far one feature moved a score from the model's reference score. `phrase` words it for a teacher."""
 
     layer: str
     feature: str
@@ -48,7 +48,7 @@ class Rater(Estimator):
     """
 
     analysis = "collaboration"
-    # The settings that make a method its paper's own, however long it then takes.
+    # The settings that reproduce the method's paper, however slow they are.
     papers_settings: ClassVar[dict[str, Any]] = {}
 
     rubric: Rubric = field(default_factory=builtin_rubric)
@@ -95,39 +95,39 @@ class Rater(Estimator):
         """
         return None
 
-    def attributions(self, timeline: Timeline, layer: str, usual: Floats) -> Floats | None:
-        """What each cell adds to the score of the `usual` cells, where `slopes` cannot tell; else None."""
+    def attributions(self, timeline: Timeline, layer: str, baseline: Floats) -> Floats | None:
+        """Each cell's effect against the `baseline` cells, or None to have `gradient` integrated for it."""
         return None
 
     def attention(self, timeline: Timeline) -> tuple[float, Floats] | None:
-        """A step in seconds, and each such step's weight in the rating from 0 to 1, if the model has any."""
+        """The length of a step in seconds and each step's weight from 0 to 1, for a model that has any."""
         return None
 
     def remarks(self, timeline: Timeline) -> list[str]:
-        """How the model had to read a task that is unlike those that it was fitted on."""
+        """Clauses for the notes, on how the model coped with a task unlike those that it was fitted on."""
         return [
             f"the model cannot weigh {listing(codes)}, of which it had no example"
             for codes, _ in self.unseen_codes(timeline)
         ]
 
     def known_codes(self, layer: str) -> Mask:
-        """Which of a layer's codes the model knows the worth of."""
+        """For each of a layer's codes, whether the model has learned its effect."""
         return self.baseline_mix(layer) > 0
 
     def unseen_codes(self, timeline: Timeline) -> list[tuple[list[str], float]]:
-        """For each layer with codes that were not `learned`: those, in quotes, and their share of it."""
-        found = []
+        """For each layer with codes outside `known_codes`: their names, in quotes, and their share."""
+        by_layer = []
         for name in filter(timeline.tracks.__contains__, self.layers_):
-            track, learned = timeline.tracks[name], self.known_codes(name)
-            if not learned.all() and (new := track.cells.sum(axis=(0, 1)) * ~learned).any():
-                codes = [f'"{code}"' for code in compress(track.layer.codes, new)]
-                found.append((codes, float(new.sum() / track.cells.sum())))
-        return found
+            track, known = timeline.tracks[name], self.known_codes(name)
+            if not known.all() and (unseen := track.cells.sum(axis=(0, 1)) * ~known).any():
+                codes = [f'"{code}"' for code in compress(track.layer.codes, unseen)]
+                by_layer.append((codes, float(unseen.sum() / track.cells.sum())))
+        return by_layer
 
     def can_rate_without(self, missing: Collection[str]) -> bool:
         """Whether a task that lacks these layers can be rated on the others."""
         kept = sum(self.importance(name) for name in self.layers_ if name not in missing)
-        return kept >= LEAST_IMPORTANCE * sum(map(self.importance, self.layers_))
+        return kept >= MIN_IMPORTANCE_KEPT * sum(map(self.importance, self.layers_))
 
     def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
         rated = self.rate(list(X))

@@ -10,7 +10,14 @@ from groupwork.data.rubric import Rubric
 
 @dataclass(frozen=True, eq=False)
 class WeightRule:
-    """`weights` holds those of each layer that counts. A score above `cuts[j]` is above level j."""
+    """The rule, written as a linear model over the first few of each layer's `Features`.
+
+    Attributes:
+        weights: For each layer that counts, the weight of each code.
+        cuts: A score from `cuts[j]` upward is above level j.
+        evenness: From 0 to 1, how much uneven participation lowers the score.
+        event_layers: Those of the layers whose codes are events.
+    """
 
     weights: dict[str, Floats]
     cuts: Floats
@@ -30,7 +37,7 @@ class WeightRule:
 
     @property
     def span(self) -> float:
-        """From the worst score to the best."""
+        """The distance from the worst score to the best."""
         return float(np.mean([np.ptp(weights) for weights in self.weights.values()]))
 
     @property
@@ -39,16 +46,19 @@ class WeightRule:
         return float(np.median(self.cuts))
 
     def coefficients(self, layer: str) -> Floats:
-        """Of the layer's first features, so that the layers' mean effect is `score - middle`."""
+        """The coefficients of a layer's shares, unevenness and, for events, dominance.
+
+        The mean of the layers' effects is `score - middle`.
+        """
         weights = self.weights[layer]
         # With any larger penalty, one student doing better could lower the score.
         uneven = -0.5 * self.evenness / np.ptp(weights)
         # A silent student has no events, and so no mean weight to be uneven with.
-        dominant = [-0.5 * self.evenness * np.ptp(weights)] * (layer in self.event_layers)
+        dominant = [-0.5 * self.evenness * np.ptp(weights)] if layer in self.event_layers else []
         return np.array([*(weights - self.middle), uneven, *dominant])
 
     def middling_mix(self, layer: str) -> Floats:
-        """Shares of the best and the worst code that score the middle."""
+        """Shares of the codes that would score `middle`, made up of only the best and the worst code."""
         weights = self.weights[layer]
         mix = np.zeros(len(weights))
         mix[weights.argmax()] = np.clip((self.middle - weights.min()) / np.ptp(weights), 0, 1)

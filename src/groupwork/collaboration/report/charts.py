@@ -61,7 +61,7 @@ def coefficient_chart(table: pl.DataFrame) -> Chart:
         axes.barh(
             rows, shown["effect"], color=[RAISES if effect > 0 else LOWERS for effect in shown["effect"]]
         )
-        axes.hlines(rows, shown["low"], shown["high"], color=INK, linewidth=1)
+        axes.hlines(rows, shown["low"].to_numpy(), shown["high"].to_numpy(), color=INK, linewidth=1)
         axes.axvline(0, color=MUTED)
         axes.set_yticks(rows, [_cut(feature, 70) for feature in shown["feature"]])
         axes.set_xlabel("Effect on the score of one standard deviation")
