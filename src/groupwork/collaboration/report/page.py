@@ -29,7 +29,7 @@ from groupwork.reports.page import render
 
 TIMELINES_SAVED = 12
 _OPTIONAL_FILES = re.compile(
-    r"((timeline|descent)-\d+|coefficients|calibration)\.(svg|png)|(grad-cam|coefficients|reasons|moments|advice)\.csv"
+    r"((timeline|descent)-\d+|coefficients|calibration)\.(svg|png|pdf)|(grad-cam|coefficients|reasons|moments|advice)\.csv"
 )
 
 
