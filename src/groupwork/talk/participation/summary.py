@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
+from groupwork.data.left_out import QUIET_FRACTION
 from groupwork.data.words import clock, count, listing
 
 SILENCE_S = 10.0
@@ -86,6 +87,8 @@ class Participation:
         unsure = [f"Much of the talk is missing from the recording of {partly}, so their part is unknown."]
         if not self.left_out and not partly:
             most = max(self.speakers, key=lambda speaker: speaker.share)
+            if any(speaker.share < QUIET_FRACTION / len(self.speakers) for speaker in self.speakers):
+                return f"Most of the group said little: {most.student} had {most.percent} of the talk."
             leads = most.share > 0.5 + 0.5 / len(self.speakers)
             rest = f", though {most.student} had {most.share:.0%} of the talk" if leads else ""
             return f"Everyone who is named took part{rest}."

@@ -9,6 +9,7 @@ import polars as pl
 
 from groupwork.data.errors import InputError
 from groupwork.data.intervals import gaps, overlap_s, total_s, union
+from groupwork.data.left_out import Involvement, left_out_reasons
 from groupwork.data.study import TASK
 from groupwork.data.transcript import UNKNOWN_SPEAKER, WORDS, Transcript, in_order
 from groupwork.data.words import natural_key, normalise_name
@@ -17,7 +18,6 @@ from groupwork.talk.participation.summary import SILENCE_S, Participation, Speak
 REPLY_S = 5.0
 OVERLAP_S = 0.3
 MAX_SPEAKERS = 200
-QUIET = 0.4  # of an equal share
 
 
 def participation(transcript: Transcript) -> list[Participation]:
@@ -100,7 +100,12 @@ def _of_task(
     )
     if not found.enough:
         return found
-    return replace(found, speakers=[replace(s, left_out=_left_out(s, speakers)) for s in speakers])
+    reasons = left_out_reasons(
+        [Involvement(s.share, not s.partly_recorded, s.turns, s.answered) for s in speakers]
+    )
+    return replace(
+        found, speakers=[replace(s, left_out=why) for s, why in zip(speakers, reasons, strict=True)]
+    )
 
 
 def _exchanges(
@@ -129,19 +134,3 @@ def _exchanges(
             if not aside:
                 floor, floor_end, has_reply = name, ends, False
     return turns, replies, answered, overlaps
-
-
-def _left_out(speaker: Speaker, speakers: list[Speaker]) -> str | None:
-    if speaker.partly_recorded:
-        return None
-    if not speaker.utterances:
-        return "silent"
-    if speaker.share < QUIET / len(speakers):
-        return "quiet"
-    others = [other for other in speakers if other is not speaker]
-    usual = sum(other.answered for other in others) / (sum(other.turns for other in others) or 1)
-    return (
-        "unanswered"
-        if speaker.turns >= 6 and usual >= 0.5 and speaker.answered < usual * speaker.turns / 3
-        else None
-    )
