@@ -109,7 +109,8 @@ def assess_timeline(
         The task's rating, explanation and advice.
     """
     options = AdviceOptions(exempt={(timeline.group, student) for student in exempt})
-    return rate_tasks(model or OrdinalRater.rule(rubric), [timeline], rubric.rule, options)[0]
+    model = model or OrdinalRater.rule(rubric, list(timeline.tracks))
+    return rate_tasks(model, [timeline], rubric.rule, options)[0]
 
 
 def _talk_sections(study: Study) -> list[ReportSection]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from groupwork.collaboration.durations import length
+from groupwork.data.arrays import Floats
 from groupwork.data.rubric import Rule
 from groupwork.data.timeline import Timeline, Track
 from groupwork.data.words import count
@@ -28,8 +29,18 @@ def observed_share(timeline: Timeline) -> float | None:
 
 
 def shortfall(track: Track, duration_s: float, rule: Rule) -> str | None:
-    """In words, how a track falls short of what a rating needs; None if it has enough."""
-    observed = track.observed
+    """In words, how a track falls short of what a rating needs; None if it has enough.
+
+    Where enough was seen of those who were there first, a student who joins later takes no rating away.
+    """
+    if track.joined_s is not None:
+        earlier = (track.observed[track.joined_s <= time_s] for time_s in set(track.joined_s))
+        if any(_shortfall_among(observed, track, duration_s, rule) is None for observed in earlier):
+            return None
+    return _shortfall_among(track.observed, track, duration_s, rule)
+
+
+def _shortfall_among(observed: Floats, track: Track, duration_s: float, rule: Rule) -> str | None:
     if track.layer.kind == "event":
         if observed.sum() >= rule.min_events - 1e-9:
             return None

@@ -33,7 +33,10 @@ TASKS: Columns = {
     "media": pl.String,
     "offset_s": pl.Float64,
 }
-MEMBERS: Columns = dict.fromkeys(["group", "student", "task", "person"], pl.String)
+MEMBERS: Columns = {
+    **dict.fromkeys(["group", "student", "task", "person"], pl.String),
+    "joined_s": pl.Float64,
+}
 TABLES = {"events": EVENTS, "ratings": RATINGS, "tasks": TASKS, "members": MEMBERS}
 REQUIRED = {
     "events": ["group", "task", "student", "code", "start_s", "end_s"],

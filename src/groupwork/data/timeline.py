@@ -25,6 +25,7 @@ class Track:
 
     `student` indexes the timeline's students and `code` the layer's codes. `steps` is the number of
     time steps in the task. Several codings are pooled, and `coder` then numbers each event's from 0.
+    `joined_s` says when each student joined the group, and is None where all were there from the start.
     """
 
     layer: Layer
@@ -35,6 +36,7 @@ class Track:
     start_s: Floats
     end_s: Floats
     coder: Ints | None = None
+    joined_s: Floats | None = None
 
     @property
     def coders(self) -> int:
@@ -172,6 +174,10 @@ def build_timelines(study: Study, events: pl.DataFrame, by_coder: bool = False) 
     number = rows["number"].cast(pl.Int64).to_numpy()
 
     frames = dict(_frames(study, end))
+    joined = {
+        row[:3]: row[3]
+        for row in study.members.filter(pl.col("joined_s") > 0)[*TASK, "student", "joined_s"].rows()
+    }
     timelines: dict[tuple[str | None, ...], Timeline] = {}
     at = 0
     for group, task, *coder, name, n, coders in runs.iter_rows():
@@ -190,7 +196,9 @@ def build_timelines(study: Study, events: pl.DataFrame, by_coder: bool = False) 
         part = slice(at, at := at + n)
         student = np.array([seat[s] for s in names[part]])
         columns = (student, code[part], start_s[part], end_s[part], number[part] if coders > 1 else None)
-        timeline.tracks[name] = Track(layers[name], len(students), steps, *columns)
+        joined_s = [joined.get((group, task, s), 0.0) for s in students]
+        arrivals = np.array(joined_s) if any(joined_s) else None
+        timeline.tracks[name] = Track(layers[name], len(students), steps, *columns, arrivals)
     began = _order(study)
     return sorted(
         timelines.values(),
