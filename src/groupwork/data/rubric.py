@@ -36,6 +36,15 @@ class _Part(BaseModel):
         return given
 
 
+class Wordings(_Part):
+    """Things to say besides a code's `prompt`: to one student or the group, at first or once it lasts."""
+
+    student: tuple[str, ...] = ()
+    student_lasting: tuple[str, ...] = ()
+    group: tuple[str, ...] = ()
+    group_lasting: tuple[str, ...] = ()
+
+
 class Code(_Part):
     """One code of a layer. Every property is optional; docs/rubric.md describes them."""
 
@@ -49,6 +58,7 @@ class Code(_Part):
     needs: str | None = None
     at_most: int | None = Field(default=None, ge=1)
     colour: str | None = Field(default=None, pattern=r"^#[0-9a-fA-F]{6}$")
+    wordings: Wordings = Field(default_factory=Wordings)
 
 
 class Layer(_Part):

@@ -23,10 +23,18 @@ class Button:
 
 
 def store_rubric(db: Database, rubric: Rubric) -> str:
-    settings = json.dumps(rubric.settings())
-    rubric_id = sha256(settings.encode()).hexdigest()[:16]
-    if not db.rows("SELECT 1 FROM rubrics WHERE id = ?", rubric_id):
-        db.run("INSERT OR IGNORE INTO rubrics VALUES (?, ?)", rubric_id, settings)
+    """Store a rubric, and return its id. Versions that differ only in their `wordings` are one rubric."""
+    settings, meaning = json.dumps(rubric.settings()), rubric.settings()
+    for layer in meaning["layers"].values():
+        for code in layer["codes"].values():
+            code.pop("wordings", None)
+    rubric_id = sha256(json.dumps(meaning).encode()).hexdigest()[:16]
+    if not db.rows("SELECT 1 FROM rubrics WHERE id = ? AND settings = ?", rubric_id, settings):
+        db.run(
+            "INSERT INTO rubrics VALUES (?, ?) ON CONFLICT DO UPDATE SET settings = excluded.settings",
+            rubric_id,
+            settings,
+        )
     return rubric_id
 
 

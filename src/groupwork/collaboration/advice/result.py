@@ -7,6 +7,7 @@ from functools import cached_property
 
 from groupwork.collaboration.advice.edits import Change, Edit, apply_edits
 from groupwork.collaboration.advice.search import search
+from groupwork.collaboration.advice.wording import WHOLE_GROUP_ADDRESS, Situation, is_most_of_group, wordings
 from groupwork.collaboration.durations import length, stretch
 from groupwork.collaboration.models.rater import Rater
 from groupwork.data.timeline import Timeline
@@ -28,6 +29,7 @@ class Advice:
         disputed: Students of whom most coders already saw what the changes ask for.
         drafted: Whether a model drafted the codes, so that the sentences accuse nobody outright.
         withheld: Whether no changes were sought, because the model has not beaten its controls.
+        shared_code: The code in which most of the group spent most of their time, if there is one.
     """
 
     scale: tuple[str, ...]
@@ -37,6 +39,7 @@ class Advice:
     after: Timeline
     changes: list[Change] = field(default_factory=list)
     disputed: frozenset[str] = frozenset()
+    shared_code: str | None = None
     drafted: bool = False
     withheld: bool = False
 
@@ -54,15 +57,18 @@ class Advice:
             students.setdefault(change.student, []).append(change)
         return dict(sorted(students.items(), key=lambda item: -sum(map(self._size, item[1]))))
 
-    @property
+    @cached_property
     def prompt(self) -> tuple[str, str] | None:
-        """The student to speak to first and what to say, if the rubric has words for it."""
+        """Whom to speak to first (a student, or "the group") and what to say, if the rubric has words."""
         for student, changes in self.by_student.items() if self.target > self.level else ():
-            codes = self.after.tracks[changes[0].layer].layer.codes
-            old, new = (codes[name] for name in self._commonest_swap(changes))
-            # The prompt of a code that is never suggested is about getting out of it.
-            if words := (None if old.suggest else old.prompt) or new.prompt:
-                return student, words
+            layer = self.after.tracks[changes[0].layer].layer
+            seen, wanted = self._commonest_swap(changes)
+            lasted_s = sum(change.end_s - change.start_s for change in changes if change.old == seen)
+            # Tasks differ in where their first change lies, which spreads the wordings over a class.
+            variant = int(changes[0].start_s // layer.step_s) + len(self.changes)
+            for whole_group in (True, False) if seen == self.shared_code else (False,):
+                if found := wordings(layer, Situation(seen, wanted, whole_group, lasted_s), variant=variant):
+                    return WHOLE_GROUP_ADDRESS if whole_group else student, found[0]
         return None
 
     @cached_property
@@ -158,10 +164,19 @@ def advise(
             after, changes = apply_edits(timeline, layer, edits)
             reached = int(model.rate([after]).levels[0])
             if sign * reached > sign * best.reached:
-                best = Advice(
-                    scale, level, target, reached, after, changes, _disputed_students(timeline, layer, edits)
-                )
+                disputed = _disputed_students(timeline, layer, edits)
+                shared_code = _shared_code(timeline, layer, changeable)
+                best = Advice(scale, level, target, reached, after, changes, disputed, shared_code)
     return best
+
+
+def _shared_code(timeline: Timeline, layer: str, students: Sequence[int]) -> str | None:
+    """The code in which most of the group, counting only `students`, spent most of their time."""
+    track = timeline.tracks[layer]
+    amounts = track.cells[students].sum(axis=1)
+    mostly_in = (2 * amounts > amounts.sum(axis=1, keepdims=True)).sum(axis=0)
+    codes = zip(track.layer.codes, mostly_in, strict=True)
+    return next((code for code, sharing in codes if is_most_of_group(sharing, track.students)), None)
 
 
 def _target(target: int | None, level: int, scale: Sequence[str]) -> int:
