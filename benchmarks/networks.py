@@ -59,7 +59,7 @@ def against_plain_loop(trial, **sizes):
     """Seconds a step, ours and the plain loop's, over a cross-validation with a fold for each core."""
     model, cases, folds = trial.estimator, trial.cases, max(2, min(CORES, 14))
     brief = replace(model, epochs=1, mixup=min(model.mixup, 64))
-    inputs = replace(brief).fit(cases.inputs, cases.names)._inputs(cases.inputs)
+    inputs = replace(brief).fit(cases.inputs, cases.names)._fit_inputs(cases.inputs)
     inputs = inputs.reshape(*inputs.shape[:2], -1) if inputs.ndim > 2 else inputs
 
     def plain(work):

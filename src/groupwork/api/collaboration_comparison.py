@@ -48,9 +48,10 @@ def plan(
     optimistic: bool = False,
     seed: int = 0,
 ) -> Plan[Rater]:
-    """A table of every row on the chosen layers, then one for each layer in each modality setting.
+    """List the experiments that `compare` runs, with the same parameters.
 
-    Those have one row for each method, unless `papers`. `methods` keeps only some, beside the default.
+    The first table has every row, on the chosen layers. Then each layer gets a table in each modality
+    setting, with one row for each method, or with `papers` every row.
     """
     study, methods = read_study(study), [methods] if isinstance(methods, str) else methods
     selection = (selection or Selection()).for_rating(study)
@@ -78,7 +79,7 @@ def plan(
             }
     if optimistic:
         tables[OPTIMISTIC] = {
-            name + ", shuffled ratings" * shuffled: partial(_peeking, first[name], shuffled)
+            f"{name}, shuffled ratings" if shuffled else name: partial(_optimistic, first[name], shuffled)
             for name in main
             for shuffled in (False, True)
             if ROWS[name][0] in NETWORKS
@@ -158,9 +159,10 @@ def _modality_settings(study: Study, selection: Selection) -> dict[str, tuple[st
     return settings
 
 
-def _peeking(build: Builder, shuffled: bool) -> Experiment[Rater]:
+def _optimistic(build: Builder, shuffled: bool) -> Experiment[Rater]:
+    """The row with its epoch picked on the test group, and perhaps with its ratings shuffled."""
     honest = build()  # This names the extra, if PyTorch is missing.
-    from groupwork.collaboration.networks.network_rater import peek
+    from groupwork.collaboration.networks.network_rater import fit_with_test_epoch
 
     cases = with_shuffled_ratings(honest.cases, honest.estimator.seed) if shuffled else honest.cases
-    return Experiment(honest.estimator, cases, peek)
+    return Experiment(honest.estimator, cases, fit_with_test_epoch)

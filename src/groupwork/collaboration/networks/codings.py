@@ -18,12 +18,12 @@ def coding_cases(study: Study, selection: Selection) -> Cases:
     A layer that a coder did not code is taken from the others. A task that no person coded stays one case.
     """
     pooled = rated_cases(study, selection)
-    own: dict[tuple[str, str], list[Timeline]] = {}
+    codings: dict[tuple[str, str], list[Timeline]] = {}
     for coding in build_timelines(study, selection.codings(study).filter(~IS_CONSENSUS, ~IS_DRAFT), True):
-        own.setdefault((coding.group, coding.task), []).append(coding)
+        codings.setdefault((coding.group, coding.task), []).append(coding)
     timelines, levels = [], []
     for task, level in zip(pooled.inputs, pooled.truth, strict=True):
-        for coding in own.get((task.group, task.task), [task]):
+        for coding in codings.get((task.group, task.task), [task]):
             timelines.append(replace(coding, tracks=task.tracks | coding.tracks, memo={}))
             levels.append(level)
     cases = timeline_cases(study, selection, timelines, levels)
@@ -32,7 +32,7 @@ def coding_cases(study: Study, selection: Selection) -> Cases:
 
 
 def with_shuffled_ratings(cases: Cases, seed: int) -> Cases:
-    """The ratings dealt out among the tasks at random. A task's codings still share one."""
+    """The cases with the ratings shuffled among the tasks. A task's codings still share one."""
     task = cases.ids.select(pl.struct(TASK).rank("dense") - 1).to_series().to_numpy()
     levels = cases.truth[np.unique(task, return_index=True)[1]]
     return replace(cases, truth=np.random.default_rng(seed).permutation(levels)[task])

@@ -13,20 +13,28 @@ from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
 from groupwork.data.timeline import Timeline
 
-MOST_STEPS, PATIENCE = 200, 15
-STRIDE, ABOUT_ZERO = 0.1, 0.01
+MAX_STEPS, PATIENCE = 200, 15
+STEP_SIZE, LOSS_TOLERANCE = 0.1, 0.01
 
 
 @runtime_checkable
 class Differentiable(Protocol):
-    def loss_slopes(
+    """A model that gives the gradient of its loss: one of the networks."""
+
+    def loss_gradient(
         self, timeline: Timeline, layer: str, cells: Floats, target: int
     ) -> tuple[Floats, float, Floats]: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Descent:
-    """The rounded result, and the unrounded task's (steps, ratings) probabilities and loss on the way."""
+    """The outcome of a gradient descent.
+
+    Attributes:
+        edits: The changes to the task, after rounding each cell to one code.
+        probabilities: (iterations, ratings) of the unrounded task along the way.
+        losses: The loss at each iteration.
+    """
 
     edits: list[Edit]
     probabilities: Floats
@@ -34,6 +42,7 @@ class Descent:
 
 
 def differentiable(model: Rater | None) -> Differentiable:
+    """The model, if it is a network. Otherwise an error says how to get one."""
     if not isinstance(model, Differentiable):
         raise InputError(
             "The gradient method needs a network. Make one with `groupwork train --method cnn` and pass it "
@@ -45,7 +54,7 @@ def differentiable(model: Rater | None) -> Differentiable:
 def gradient(
     model: Rater, timeline: Timeline, layer: str, target: int, students: Collection[int]
 ) -> list[Edit]:
-    """The descent as a way to find advice."""
+    """Find advice by gradient descent. This takes the place of the search with `--method gradient`."""
     return descend(model, timeline, layer, target, students).edits
 
 
@@ -60,7 +69,7 @@ def descend(model: Rater, timeline: Timeline, layer: str, target: int, students:
         losses.append(loss)
         path.append(probabilities)
         stalled = len(losses) > PATIENCE and min(losses[-PATIENCE:]) > 0.99 * min(losses[:-PATIENCE])
-        if loss < ABOUT_ZERO or stalled:
+        if loss < LOSS_TOLERANCE or stalled:
             break
     lowest = int(np.argmin(losses))
     return Descent(
@@ -71,29 +80,31 @@ def descend(model: Rater, timeline: Timeline, layer: str, target: int, students:
 def steps(
     model: Rater, timeline: Timeline, layer: str, target: int, moves: Moves
 ) -> Iterator[tuple[Floats, float, Floats]]:
-    """Each step's blend, loss and probabilities.
+    """Run projected gradient descent, and yield each iteration's blend, loss and probabilities.
 
     A blend is (observed cells, codes + 1): the shares of the codes that the rubric's limits leave open to
     a cell, and last the share that stays as it was.
     """
-    network, untouched = differentiable(model), np.zeros((len(moves.student), len(moves.track.layer.codes)))
-    last = ((0, 0), (0, 1))
-    open_to = np.pad(moves.allowed(moves.track.cells[None], untouched[None])[0], last, constant_values=True)
-    blend = np.pad(untouched, last, constant_values=1)
-    for _ in range(MOST_STEPS):
-        slopes, loss, chances = network.loss_slopes(timeline, layer, moves.blended(blend[:, :-1]), target)
-        yield blend, loss, chances
-        pull = np.where(open_to, np.pad(-moves.gains(slopes[None])[0], last), -np.inf)
-        pull -= pull.max(axis=1, keepdims=True)
+    network, no_changes = differentiable(model), np.zeros((len(moves.student), len(moves.track.layer.codes)))
+    last = ((0, 0), (0, 1))  # Pads with a last column, for "unchanged".
+    allowed = np.pad(moves.allowed(moves.track.cells[None], no_changes[None])[0], last, constant_values=True)
+    blend = np.pad(no_changes, last, constant_values=1)
+    for _ in range(MAX_STEPS):
+        cell_gradient, loss, probabilities = network.loss_gradient(
+            timeline, layer, moves.blended(blend[:, :-1]), target
+        )
+        yield blend, loss, probabilities
+        direction = np.where(allowed, np.pad(-moves.gains(cell_gradient[None])[0], last), -np.inf)
+        direction -= direction.max(axis=1, keepdims=True)
         # The steepest cell that can still move sets the scale, so that no learning rate needs tuning.
-        steepest = -pull[blend > 0].min(initial=0)
+        steepest = -direction[blend > 0].min(initial=0)
         if steepest < 1e-30:
             return
-        blend = _onto_simplex(blend + (STRIDE / steepest * pull).clip(-9))
+        blend = _project_onto_simplex(blend + (STEP_SIZE / steepest * direction).clip(-9))
 
 
 def rounded(moves: Moves, blend: Floats) -> list[Edit]:
-    """Each cell's leading code, the surest first, passing over any that those before it rule out."""
+    """Round each cell to its leading code, the clearest first. One that the rubric rules out is skipped."""
     cells, taken = moves.track.cells[None].copy(), np.zeros((1, *blend[:, :-1].shape))
     for unit in np.argsort(-blend.max(axis=1), kind="stable"):
         code = blend[unit].argmax()
@@ -104,7 +115,7 @@ def rounded(moves: Moves, blend: Floats) -> list[Edit]:
     return moves.edits(taken[0])
 
 
-def _onto_simplex(rows: Floats) -> Floats:
+def _project_onto_simplex(rows: Floats) -> Floats:
     """The nearest rows that are not negative and sum to 1."""
     excess = (-np.sort(-rows, axis=1)).cumsum(axis=1) - 1
     nearest: Floats = (rows - (excess / np.arange(1, rows.shape[1] + 1)).max(axis=1, keepdims=True)).clip(0)

@@ -1,6 +1,6 @@
 """The methods `mlp`, `resnet` and `cnn`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
 from typing import Any, ClassVar, Literal
@@ -11,16 +11,13 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from groupwork.collaboration.networks.architectures import CNN, MLP, ResNet
-from groupwork.collaboration.networks.augmentation import Recipes, draw_epoch
-from groupwork.collaboration.networks.batches import Numbers, Packer
-from groupwork.collaboration.networks.cnn_step import loss_with_gradients
+from groupwork.collaboration.networks.augmentation import Floats32, Samples, draw_epoch
 from groupwork.collaboration.networks.network_rater import NetworkRater
 from groupwork.collaboration.networks.representations import Grid, Histogram, in_fixed_segments
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError
 from groupwork.data.timeline import Timeline
 from groupwork.learning.estimator import Arrays
-from groupwork.learning.trainer import Batch
 
 MAX_NUMBERS = 100_000_000
 _PATH_POINTS = 24
@@ -45,7 +42,7 @@ class MLPRater(NetworkRater):
     def representation_(self) -> Histogram:
         return Histogram(self._layers, self.sample_s)
 
-    def _inputs(self, timelines: Sequence[Timeline]) -> Numbers:
+    def _fit_inputs(self, timelines: Sequence[Timeline]) -> Floats32:
         return np.concatenate([self.representation_.encode(t) for t in timelines], dtype=np.float32)
 
     def _build(self) -> MLP:
@@ -62,17 +59,18 @@ class GridRater(NetworkRater):
     def representation_(self) -> Grid:
         return Grid(self._layers, self.integers_)
 
-    def _integers(self, timelines: Sequence[Timeline]) -> list[str]:
+    def _integer_layers(self, timelines: Sequence[Timeline]) -> list[str]:
+        """The layers whose codes are encoded as integers, not as shares."""
         return []
 
     @property
-    def _fewest_steps(self) -> int:
+    def _min_steps(self) -> int:
         return 2
 
-    def _inputs(self, timelines: Sequence[Timeline]) -> Numbers:
-        self.integers_ = self._integers(timelines)
+    def _fit_inputs(self, timelines: Sequence[Timeline]) -> Floats32:
+        self.integers_ = self._integer_layers(timelines)
         grid = self.representation_
-        self.steps_ = max(self._fewest_steps, *map(grid.steps, timelines))
+        self.steps_ = max(self._min_steps, *map(grid.steps, timelines))
         self.seats_ = max(len(timeline.students) for timeline in timelines)
         shape = (len(timelines), self.steps_, self.seats_, grid.channels)
         if np.prod(shape) > MAX_NUMBERS:
@@ -81,17 +79,17 @@ class GridRater(NetworkRater):
                 f"for the {self.method}. Raise step_s in the rubric, or choose fewer layers with --layer."
             )
         inputs = np.tile(grid.empty.astype(np.float32), (*shape[:3], 1))
-        for into, timeline in zip(inputs, timelines, strict=True):
-            into[: grid.steps(timeline), : len(timeline.students)] = grid.encode(timeline)[0]
+        for padded_task, timeline in zip(inputs, timelines, strict=True):
+            padded_task[: grid.steps(timeline), : len(timeline.students)] = grid.encode(timeline)[0]
         return inputs
 
-    def _recipes(self, rng: np.random.Generator, levels: Ints) -> Recipes:
-        recipes = draw_epoch(rng, levels, self.seats_, self.mixup, self.threshold)
+    def _draw_epoch(self, rng: np.random.Generator, levels: Ints) -> Samples:
+        samples = draw_epoch(rng, levels, self.seats_, self.mixup, self.threshold)
         if not self.permute:
-            recipes.seats[:] = np.arange(self.seats_)
-        return recipes
+            samples.seats[:] = np.arange(self.seats_)
+        return samples
 
-    def seated(self, encoded: Tensor) -> Tensor:
+    def padded_views(self, encoded: Tensor) -> Tensor:
         """(variants, views, steps, seats, channels), padded with empty steps and seats. Nothing is cut.
 
         Pooling over time lets a network read a longer task whole. A larger group is read in as many views as
@@ -108,35 +106,35 @@ class GridRater(NetworkRater):
         ].swapaxes(1, 2)
 
     def log_probabilities(self, encoded: Tensor) -> Tensor:
-        views = self.seated(encoded)
-        each = super().log_probabilities(views.flatten(0, 1)).view(*views.shape[:2], len(self.labels_))
-        mean: Tensor = each.logsumexp(1) - log(views.shape[1])
+        views = self.padded_views(encoded)
+        by_view = super().log_probabilities(views.flatten(0, 1)).view(*views.shape[:2], len(self.labels_))
+        mean: Tensor = by_view.logsumexp(1) - log(views.shape[1])
         return mean
 
     def attention(self, timeline: Timeline) -> tuple[float, Floats]:
         """Grad-CAM for the predicted rating: a weight for each step of the task, scaled to at most 1."""
         from captum.attr import LayerGradCam
 
-        views = self.seated(torch.tensor(self.representation_.encode(timeline), dtype=torch.float32))[0]
+        views = self.padded_views(torch.tensor(self.representation_.encode(timeline), dtype=torch.float32))[0]
         cam = LayerGradCam(self.network_, self.network_.maps)
         maps = cam.attribute(views, target=int(self.rate([timeline]).levels[0]), relu_attributions=True)
         positions = maps.detach().double().mean(dim=(0, 1)).numpy()
         # A filter's position stands for all the steps that it covers.
         covered = np.ones(views.shape[1] - len(positions) + 1)
         steps = np.convolve(positions, covered) / np.convolve(np.ones(len(positions)), covered)
-        own: Floats = steps[: self.representation_.steps(timeline)]
-        return self.representation_.step_s, own / (own.max() or 1)
+        weights: Floats = steps[: self.representation_.steps(timeline)]
+        return self.representation_.step_s, weights / (weights.max() or 1)
 
     def remarks(self, timeline: Timeline) -> list[str]:
-        grid, said = self.representation_, super().remarks(timeline)
+        grid, remarks = self.representation_, super().remarks(timeline)
         if grid.steps(timeline) > self.steps_:
-            said.append("the model read a longer task than any that it learned from, to its end")
+            remarks.append("the model read a longer task than any that it learned from, to its end")
         if len(timeline.students) > self.seats_:
-            said.append(
+            remarks.append(
                 f"the group is larger than any that the model learned from, so it read {self.seats_} "
                 "students at a time and averaged its answers"
             )
-        return said
+        return remarks
 
     def state(self) -> tuple[Arrays, dict[str, Any]]:
         arrays, facts = super().state()
@@ -163,7 +161,7 @@ class ResNetRater(GridRater):
     stop_after: PositiveInt | None = 6
     codes: Literal["auto", "integers", "shares"] = "auto"
 
-    def _integers(self, timelines: Sequence[Timeline]) -> list[str]:
+    def _integer_layers(self, timelines: Sequence[Timeline]) -> list[str]:
         if self.codes == "auto":
             return [name for name in self.layers_ if not self.mixup and in_fixed_segments(timelines, name)]
         if self.codes == "integers" and self.mixup:
@@ -171,18 +169,33 @@ class ResNetRater(GridRater):
         return self.layers_ if self.codes == "integers" else []
 
     def attributions(self, timeline: Timeline, layer: str, usual: Floats) -> Floats | None:
-        """Integrated gradients between the codes' numbers, which change in jumps as the cells do."""
+        """Integrated gradients for a layer that is encoded as integers; None for any other.
+
+        The path runs between the encodings, since a code's number jumps as the cells change smoothly.
+        """
         if layer not in self.integers_:
             return None
         grid = self.representation_
         start, end = grid.encode(timeline, layer, usual[None]), grid.encode(timeline)
-        along = start + (np.arange(_PATH_POINTS)[:, None, None, None] + 0.5) / _PATH_POINTS * (end - start)
-        return grid.shared_out(
-            timeline, layer, ((end - start)[0] * self._score_gradient(along).mean(0)).sum(2).T
+        path = start + (np.arange(_PATH_POINTS)[:, None, None, None] + 0.5) / _PATH_POINTS * (end - start)
+        return grid.spread_over_cells(
+            timeline, layer, ((end - start)[0] * self._score_gradient(path).mean(0)).sum(2).T
         )
 
     def _build(self) -> ResNet:
         return ResNet(self.seats_ * self.representation_.channels, len(self.labels_))
+
+    def state(self) -> tuple[Arrays, dict[str, Any]]:
+        arrays, facts = super().state()
+        return _kernels_transposed(arrays), facts
+
+    def restore(self, arrays: Arrays, facts: dict[str, Any]) -> None:
+        super().restore(_kernels_transposed(arrays), facts)
+
+
+def _kernels_transposed(arrays: Arrays) -> Arrays:
+    """Convert convolution kernels between PyTorch's (filters, inputs, steps) and a model file's reverse."""
+    return {name: array.T if array.ndim == 3 else array for name, array in arrays.items()}
 
 
 @dataclass(eq=False, kw_only=True)
@@ -204,23 +217,9 @@ class CNNRater(GridRater):
     batch: PositiveInt | None = 64
 
     @property
-    def _fewest_steps(self) -> int:
+    def _min_steps(self) -> int:
         return max(2, self.height)
 
     def _build(self) -> CNN:
-        empty = torch.tensor(self.representation_.empty, dtype=torch.float32).repeat(self.seats_)
-        return CNN(
-            empty, len(self.labels_), *(self.chosen_.get(n, getattr(self, n)) for n in ("filters", "height"))
-        )
-
-    def _batch_maker(
-        self, inputs: Numbers, timelines: Sequence[Timeline]
-    ) -> Callable[[Recipes, int], Iterator[Batch]]:
-        grid = self.representation_
-        lengths = np.array([grid.steps(timeline) for timeline in timelines])
-        return Packer(inputs - grid.empty.astype(np.float32), lengths, self.height).batches
-
-    def _loss(self, network: Any, targets: Tensor, costs: Tensor, *inputs: Tensor) -> Tensor:
-        if not network.training:
-            return super()._loss(network, targets, costs, *inputs)
-        return loss_with_gradients(network, self.steps_ - self.height + 1, targets, costs, *inputs)
+        filters, height = (self.chosen_.get(name, getattr(self, name)) for name in ("filters", "height"))
+        return CNN(self.seats_ * self.representation_.channels, len(self.labels_), filters, height)

@@ -1,4 +1,4 @@
-"""The papers' baseline, which needs no PyTorch."""
+"""The method `svm`: the papers' baseline, which needs no PyTorch."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import PositiveFloat
 
-from groupwork.collaboration.networks.encoded import EncodedRater
+from groupwork.collaboration.networks.encoded_rater import EncodedRater
 from groupwork.collaboration.networks.representations import Histogram
 from groupwork.data.arrays import Floats, Ints
 from groupwork.learning.estimator import Arrays, Inputs
 from groupwork.learning.svm import KernelSVM
 
-_NUDGE = 1e-6
+_STEP = 1e-6
 
 
 @dataclass(eq=False, kw_only=True)
@@ -30,22 +30,23 @@ class SVMRater(EncodedRater):
     def representation_(self) -> Histogram:
         return Histogram(self._layers, self.sample_s)
 
-    def _machine(self) -> KernelSVM:
+    def _new_svm(self) -> KernelSVM:
         return KernelSVM(labels=self.labels_.tolist(), C=self.C, balanced=self.balanced, seed=self.seed)
 
     def _fit(self, X: Inputs, y: Ints, groups: Inputs) -> None:
-        self._survey(list(X))
+        self._find_layers(list(X))
         histograms = np.concatenate([self.representation_.encode(timeline) for timeline in X])
-        self.svm_ = self._machine().fit(histograms, self.labels_[y], groups)
+        self.svm_ = self._new_svm().fit(histograms, self.labels_[y], groups)
 
     def _classify(self, encoded: Floats) -> tuple[Ints, Floats]:
         return self.svm_.predict_with_proba(encoded)
 
     def _score_gradient(self, encoded: Floats) -> Floats:
+        """By finite differences, since the SVM has no autograd."""
         codes = encoded.shape[1]
-        nudged = encoded[:, None] + _NUDGE * np.eye(codes + 1, codes)
-        scores = self._ratings(*self._classify(nudged.reshape(-1, codes))).scores.reshape(-1, codes + 1)
-        return (scores[:, :-1] - scores[:, -1:]) / _NUDGE
+        shifted = encoded[:, None] + _STEP * np.eye(codes + 1, codes)
+        scores = self._ratings(*self._classify(shifted.reshape(-1, codes))).scores.reshape(-1, codes + 1)
+        return (scores[:, :-1] - scores[:, -1:]) / _STEP
 
     def state(self) -> tuple[Arrays, dict[str, Any]]:
         arrays, facts = super().state()
@@ -53,6 +54,6 @@ class SVMRater(EncodedRater):
 
     def restore(self, arrays: Arrays, facts: dict[str, Any]) -> None:
         super().restore(arrays, facts)
-        self.svm_ = self._machine()
+        self.svm_ = self._new_svm()
         self.svm_.labels_ = self.labels_
         self.svm_.restore({name: array for name, array in arrays.items() if not name.startswith("mix ")}, {})

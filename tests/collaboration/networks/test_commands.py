@@ -8,7 +8,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 import groupwork
 from groupwork.api.collaboration_comparison import OPTIMISTIC, plan
-from groupwork.api.workflows import compare_plan as compare
+from groupwork.reports.comparison import compare_plan as compare
 
 
 @pytest.fixture(scope="module")

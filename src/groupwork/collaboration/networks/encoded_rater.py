@@ -21,18 +21,24 @@ _VARIANTS_AT_ONCE = 256
 
 @dataclass(eq=False, kw_only=True)
 class EncodedRater(Rater):
-    """A score is the mean rating under the probabilities, counting from 0."""
+    """A rater that classifies an encoding. Its score is the expected rating, counting the worst as 0.
+
+    Once fitted, `mixes_` has each layer's shares of codes in the training tasks, and `optional_` the layers
+    that a tenth or more of those tasks lacked.
+    """
 
     @property
     @abstractmethod
-    def representation_(self) -> Histogram | Grid: ...
+    def representation_(self) -> Histogram | Grid:
+        """What encodes a timeline for this method."""
 
     @abstractmethod
     def _classify(self, encoded: Floats) -> tuple[Ints, Floats]:
-        """Levels and probabilities."""
+        """Each encoding's level, and its (encodings, levels) probabilities."""
 
     @abstractmethod
-    def _score_gradient(self, encoded: Floats) -> Floats: ...
+    def _score_gradient(self, encoded: Floats) -> Floats:
+        """The gradient of each encoding's score, in the shape of `encoded`."""
 
     @property
     def layers_(self) -> list[str]:
@@ -42,8 +48,8 @@ class EncodedRater(Rater):
     def _layers(self) -> dict[str, Layer]:
         return {name: self.rubric.layers[name] for name in self.layers_}
 
-    def _survey(self, timelines: Sequence[Timeline]) -> None:
-        """Find the layers to read, and their usual mixes."""
+    def _find_layers(self, timelines: Sequence[Timeline]) -> None:
+        """Find which layers to read, and their shares of codes in the training tasks."""
         wanted = [choose(name, self.rubric.layers, "a layer of the rubric") for name in self.layers]
         self.mixes_: dict[str, Floats] = {}
         self.optional_: list[str] = []
@@ -61,7 +67,7 @@ class EncodedRater(Rater):
         return self.mixes_[layer]
 
     def can_rate_without(self, missing: Collection[str]) -> bool:
-        """Only without layers that a tenth of its training tasks lacked: else it would be guessing."""
+        """Whether all these layers are optional. Without any other, the model would be guessing."""
         return set(missing) <= set(self.optional_)
 
     def rate(self, timelines: Sequence[Timeline]) -> Ratings:
@@ -71,33 +77,38 @@ class EncodedRater(Rater):
         )
         encoded = [self.representation_.encode(timeline) for timeline in timelines]
         for shape in {one.shape for one in encoded}:
-            alike = [at for at, one in enumerate(encoded) if one.shape == shape]
-            levels[alike], probabilities[alike] = self._classify(
-                np.concatenate([encoded[at] for at in alike])
+            same_shape = [i for i, one in enumerate(encoded) if one.shape == shape]
+            levels[same_shape], probabilities[same_shape] = self._classify(
+                np.concatenate([encoded[i] for i in same_shape])
             )
         return self._ratings(levels, probabilities)
 
     def rate_cells(self, timeline: Timeline, layer: str, cells: Floats) -> Ratings:
-        levels, probabilities = zip(*map(self._classify, self._variants(timeline, layer, cells)), strict=True)
+        levels, probabilities = zip(
+            *map(self._classify, self._encoded_variants(timeline, layer, cells)), strict=True
+        )
         return self._ratings(np.concatenate(levels), np.concatenate(probabilities))
 
     def gradient(self, timeline: Timeline, layer: str, cells: Floats) -> Floats:
         if layer not in self.layers_:
             return np.zeros_like(cells)
-        gradient = np.concatenate([self._score_gradient(x) for x in self._variants(timeline, layer, cells)])
+        gradient = np.concatenate(
+            [self._score_gradient(x) for x in self._encoded_variants(timeline, layer, cells)]
+        )
         return self.representation_.pull_back(timeline, layer, gradient)
 
-    def _variants(self, timeline: Timeline, layer: str, cells: Floats) -> Iterator[Floats]:
-        for at in range(0, max(len(cells), 1), _VARIANTS_AT_ONCE):
-            yield self.representation_.encode(timeline, layer, cells[at : at + _VARIANTS_AT_ONCE])
+    def _encoded_variants(self, timeline: Timeline, layer: str, cells: Floats) -> Iterator[Floats]:
+        """The encodings of the timeline under each variant of a layer's cells, a batch i a time."""
+        for i in range(0, max(len(cells), 1), _VARIANTS_AT_ONCE):
+            yield self.representation_.encode(timeline, layer, cells[i : i + _VARIANTS_AT_ONCE])
 
     def _ratings(self, levels: Ints, probabilities: Floats) -> Ratings:
         return Ratings(levels, probabilities @ np.arange(len(self.labels_)), probabilities)
 
     def state(self) -> tuple[Arrays, dict[str, Any]]:
-        mixes = {f"mix {at}": mix for at, mix in enumerate(self.mixes_.values())}
+        mixes = {f"mix {i}": mix for i, mix in enumerate(self.mixes_.values())}
         return mixes, {"layers": self.layers_, "optional": self.optional_}
 
     def restore(self, arrays: Arrays, facts: dict[str, Any]) -> None:
-        self.mixes_ = {name: arrays[f"mix {at}"] for at, name in enumerate(facts["layers"])}
+        self.mixes_ = {name: arrays[f"mix {i}"] for i, name in enumerate(facts["layers"])}
         self.optional_ = facts["optional"]

@@ -14,7 +14,7 @@ from groupwork.collaboration.advice.search import search
 from groupwork.collaboration.networks import raters
 from groupwork.collaboration.networks.codings import with_shuffled_ratings
 from groupwork.collaboration.networks.descent import descend, gradient
-from groupwork.collaboration.networks.network_rater import peek
+from groupwork.collaboration.networks.network_rater import fit_with_test_epoch
 from groupwork.collaboration.rating.explanation import explain
 from groupwork.learning.evaluation import fit_and_predict, outer_folds
 from groupwork.learning.parallel import on_cores
@@ -55,7 +55,7 @@ def test_a_variant_is_rated_as_the_changed_task_is(fitted, method):
 
 
 @pytest.mark.parametrize("method", ["svm", "mlp", "cnn"])
-def test_slopes_match_finite_differences(fitted, method):
+def test_the_gradient_matches_finite_differences(fitted, method):
     model, cases = fitted(method)
     cells = (task := cases.inputs[0]).tracks["role"].cells
     way = cells.sum(axis=2, keepdims=True) / 7 - cells
@@ -139,7 +139,7 @@ def test_only_the_optimistic_figure_sees_the_test_ratings(small_study):
     cases, method = trial.cases, replace(trial.estimator, labels=trial.cases.labels)
     fold, other = outer_folds(cases, None, 0)[0], cases.names.copy()
     other[fold[1]] = cases.labels[0]
-    for run, same in ((fit_and_predict, True), (peek, False)):
+    for run, same in ((fit_and_predict, True), (fit_with_test_epoch, False)):
         first, second = (
             run(method, cases.inputs, names, cases.units, fold)[1] for names in (cases.names, other)
         )
