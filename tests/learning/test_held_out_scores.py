@@ -5,9 +5,11 @@ import polars as pl
 import pytest
 from sklearn import metrics
 
+import groupwork
 from groupwork import InputError
 from groupwork.learning.cases import Cases, Control
 from groupwork.learning.evaluation import evaluate
+from groupwork.learning.experiment import Experiment
 from groupwork.learning.folds import unit_folds
 from groupwork.learning.ordinal import OrdinalRegression
 
@@ -98,3 +100,61 @@ def test_a_perfect_score_claims_no_interval_of_no_width():
     found = evaluate(OrdinalRegression(), Cases(truth[:, None] * 1.0, truth, ("a", "b"), ids, "group"))
     assert str(found.scores()["accuracy"]) == "1.00"
     assert found.beats_controls
+
+
+def test_renaming_groups_changes_no_score():
+    random = np.random.default_rng(0)
+    rows = [
+        (group, "t", student, "role", code, 60.0 * minute, 60.0 * minute + 60)
+        for group in range(30)
+        for student in "AB"
+        for minute, code in enumerate(random.choice(["C", "F", "OT"], 4).tolist())
+    ]
+    events = pl.DataFrame(
+        rows, ["group", "task", "student", "layer", "code", "start_s", "end_s"], orient="row"
+    )
+    quality = random.choice(["Effective", "Progressing"], 30)
+    ratings = pl.DataFrame({"group": range(30), "task": "t", "quality": quality})
+
+    def scores(names):
+        renamed = pl.col("group").replace_strict(dict(enumerate(map(str, names))))
+        study = groupwork.build_study(events.with_columns(renamed), ratings.with_columns(renamed))
+        return groupwork.evaluate(study, jobs=1).to_polars().select("value", "low", "high").to_numpy()
+
+    np.testing.assert_allclose(scores(range(30)), scores(random.permutation(30)), atol=1e-6)
+
+
+def test_folds_are_stratified():
+    ids = pl.DataFrame({"group": np.arange(40)})
+    labelled = Cases(np.zeros((40, 1)), np.arange(40) % 4 // 3, ("a", "b"), ids, "group")
+    assert [labelled.truth[test].sum() for _, test in unit_folds(labelled.units)] == [1] * 10
+
+
+def test_the_commonest_label_scores_what_chance_does():
+    truth = np.arange(12) % 3
+    ids = pl.DataFrame({"group": np.arange(12)})
+    found = evaluate(OrdinalRegression(), Cases(truth[:, None] * 1.0, truth, tuple("abc"), ids, "group"))
+    scores = found.scores("commonest label")
+    assert (scores["accuracy"].value, scores["kappa"].value) == pytest.approx((1 / 3, 0))
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_a_column_that_gives_the_labels_away_is_a_control_that_is_not_beaten(ordered):
+    real = cases()
+    columns = {
+        "mission": np.array(["2", "10", "1"])[real.truth],
+        "noise": np.arange(120) % 7,
+        "same": pl.lit("x"),
+    }
+    experiment = Experiment(
+        OrdinalRegression(), replace(real, ids=real.ids.with_columns(**columns), ordered=ordered)
+    )
+    assert experiment.evaluate(folds=4, control="noise").beats_controls
+    assert '"mission" alone predicts the labels' in experiment.evaluate(folds=4, control=["Mission"]).verdict
+    for column, message in {
+        "group": "is held out",
+        "same": "cannot be a control",
+        "missoin": "mission",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            experiment.evaluate(control=column)

@@ -83,8 +83,9 @@ def evaluate(
         return np.concatenate(predicted)[order], np.concatenate(probabilities)[order]
 
     predicted, probabilities = held_out(estimator, cases.inputs, f"Testing {estimator.method}", trial)
-    commonest = [np.full(len(test), np.bincount(cases.truth[train]).argmax()) for train, test in splits]
-    controls = {MAJORITY: (np.concatenate(commonest)[order], None)}
+    # One label for all folds: each fold's own would lean away from its test cases, and score below chance.
+    trained_on = np.unique(np.concatenate([train for train, _ in splits]))
+    controls = {MAJORITY: (np.full(len(tested), np.bincount(cases.truth[trained_on]).argmax()), None)}
     return Evaluation(
         method=estimator.method,
         cases=cases,
@@ -133,7 +134,11 @@ def outer_folds(cases: Cases, folds: int | None, seed: int) -> list[Fold]:
         raise InputError(
             f"A held-out score needs labelled data from more than one {cases.unit}; there is only one."
         )
-    return unit_folds(cases.units, folds, seed)
+    # Training cases go in the order of their units, not of their names: the order matters to a network.
+    return [
+        (train[np.argsort(cases.units[train], kind="stable")], test)
+        for train, test in unit_folds(cases.units, folds, seed)
+    ]
 
 
 def _check_labels(cases: Cases) -> None:

@@ -254,9 +254,7 @@ class Evaluation(Tabular):
             self.cases.ids[column].replace_strict(names, default="") for column, names in known
         )
         notes = kept + withheld * bool(self.cases.notes)
-        unnamed = replace(self, cases=replace(self.cases, ids=ids), notes=notes)
-        unnamed.__dict__["_unit"] = self._unit  # In another order, the bootstrap would draw other samples.
-        return unnamed
+        return replace(self, cases=replace(self.cases, ids=ids), notes=notes)
 
     def record(self) -> dict[str, Any]:
         """The scores as JSON values, with nothing that identifies a case. A model file keeps this."""
