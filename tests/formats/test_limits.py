@@ -1,4 +1,4 @@
-"""Oversized and damaged files, each read under a cap on memory and time, and writes that are cut short."""
+"""Oversized and damaged files, each read under a cap on memory and time."""
 
 import io
 import json
@@ -7,14 +7,15 @@ import struct
 import subprocess
 import sys
 import zipfile
+from tempfile import NamedTemporaryFile
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
 from safetensors.numpy import save
 
 from groupwork.formats.output import table_bytes
-from groupwork.formats.tables.parquet_footer import unpacked_size
 from groupwork.learning.model_file import model_bytes
 
 HEAD = "group,task,student,code,start_s,end_s\n"
@@ -65,7 +66,9 @@ def expanding(name, size=None):
 def spreadsheet(rows, columns):
     cell = f'table:number-columns-repeated="{columns}" office:value-type="float" office:value="1"'
     content = (
-        '<office:document-content><office:body><office:spreadsheet><table:table table:name="a">'
+        '<office:document-content xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0" '
+        'xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0">'
+        '<office:body><office:spreadsheet><table:table table:name="a">'
         f'<table:table-row table:number-rows-repeated="{rows}"><table:table-cell {cell}/></table:table-row>'
         "</table:table></office:spreadsheet></office:body></office:document-content>"
     )
@@ -92,7 +95,11 @@ def long_texts():
     """Parquet whose footer says that it unpacks to 4 GB."""
     data = table_bytes(pl.DataFrame({"a": ["x" * 300_000]}), ".parquet")
     start = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
-    size, footer = 2 * unpacked_size(data)[0], data[start:-8]
+    with NamedTemporaryFile() as file:
+        file.write(data)
+        file.flush()
+        query = f"SELECT 2 * total_uncompressed_size FROM parquet_metadata('{file.name}')"
+        size, footer = duckdb.sql(query).fetchone()[0], data[start:-8]
     stated = bytes([0x16, size & 127 | 128, size >> 7 & 127 | 128, size >> 14])
     footer = footer.replace(stated, b"\x16\x80\xa0\xd9\xe6\x1d")
     return data[:start] + footer + struct.pack("<I", len(footer)) + b"PAR1"

@@ -10,7 +10,6 @@ from xlsxwriter import Workbook
 
 from groupwork import InputError, inspect, read_study
 from groupwork.formats.tables.dates import iso_dates
-from groupwork.formats.tables.parquet_footer import unpacked_size
 from groupwork.formats.tables.reader import parse_sheets
 from groupwork.formats.tables.values import parse_numbers
 

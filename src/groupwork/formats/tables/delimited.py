@@ -3,14 +3,16 @@
 import csv
 import io
 import re
-from collections import Counter
 from contextlib import suppress
-from itertools import dropwhile, islice, zip_longest
+from itertools import zip_longest
 
 import polars as pl
 
 from groupwork.data.errors import InputError
 from groupwork.formats.tables.limits import MAX_ROWS, MAX_TABLE_CELLS, check_shape
+
+SEPARATORS = "\t;,|"
+SAMPLE_LINES, SAMPLE_CHARACTERS = 100, 20_000
 
 
 def split_cells(text: str, name: str) -> tuple[pl.DataFrame, pl.Series]:
@@ -18,7 +20,7 @@ def split_cells(text: str, name: str) -> tuple[pl.DataFrame, pl.Series]:
     csv.field_size_limit(2**31 - 1)
     if stated := re.match(r'"?sep=(.)"?.*', text):
         text = text[stated.end() :]
-    separator = stated[1] if stated else max("\t;,|", key=lambda mark: _regularity(text[:100_000], mark))
+    separator = stated[1] if stated else _detect_separator(text)
     # Counted first, since a row that has been split takes many times the memory of its text.
     lines, marks = text.count("\n"), text.count(separator)
     if lines > MAX_ROWS or lines + marks > MAX_TABLE_CELLS:
@@ -52,10 +54,10 @@ def _quoted(text: str, separator: str, name: str) -> list[list[str]]:
     return rows[:-1]
 
 
-def _regularity(sample: str, separator: str) -> int:
-    """How many rows agree on having more than one cell; 0 if this is one column whose text has the mark."""
-    rows = islice(csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True), 500)
-    widths = [len(row) for row in rows if row]
-    table = list(dropwhile(lambda width: width == 1, widths))
-    agreeing = max(Counter(width for width in table if width > 1).values(), default=0)
-    return agreeing if len(table) == len(widths) or agreeing > max(table.count(1), 1) else 0
+def _detect_separator(text: str) -> str:
+    """CleverCSV's choice for the first lines. A single column is split at tabs, which it does not have."""
+    from clevercsv import Detector
+
+    sample = "\n".join(text[:SAMPLE_CHARACTERS].split("\n")[:SAMPLE_LINES])
+    dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
+    return str(dialect.delimiter) if dialect and dialect.delimiter else "\t"

@@ -3,7 +3,6 @@
 Cells stay text, so `007`, `NA` and `None` are what they say. `formats.values` turns them into numbers.
 """
 
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -20,10 +20,11 @@ from groupwork.data.errors import Faults, InputError
 from groupwork.data.words import column_key as column_key
 from groupwork.data.words import listing
 from groupwork.formats.tables.delimited import split_cells
-from groupwork.formats.tables.limits import MAX_TABLE_CELLS, check_shape
-from groupwork.formats.tables.parquet_footer import unpacked_size
-from groupwork.formats.tables.workbook_reader import Tab, read_tabs
-from groupwork.formats.text import check_size, decode, read_bytes
+from groupwork.formats.tables.parquet import read_parquet
+from groupwork.formats.text import decode, read_bytes
+
+if TYPE_CHECKING:
+    from groupwork.formats.tables.workbook_reader import Worksheet
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
@@ -180,10 +181,13 @@ def parse_sheets(data: bytes, name: str) -> list[Sheet]:
 def _parse(data: bytes, name: str) -> list[Sheet]:
     suffix = Path(name).suffix.lower()
     if suffix in WORKBOOKS:
-        sheets = sorted((_tab(tab, name) for tab in read_tabs(data, name)), key=lambda sheet: sheet.hidden)
+        from groupwork.formats.tables.workbook_reader import read_worksheets
+
+        sheets = [_workbook_sheet(tab, name) for tab in read_worksheets(data, name)]
+        sheets.sort(key=lambda sheet: sheet.hidden)
         return sheets if len(sheets) == 1 else [replace(s, name=f'{name}, sheet "{s.tab}"') for s in sheets]
     if suffix == ".parquet":
-        return [_parquet(data, name)]
+        return [_parquet_sheet(data, name)]
     text = decode(data, name)
     cells, widths = split_cells(text, name)
     cells = _tidy(cells)
@@ -200,7 +204,7 @@ def _tidy(cells: pl.DataFrame) -> pl.DataFrame:
     return numbered.filter(pl.any_horizontal(pl.exclude("_row").is_not_null()))
 
 
-def _tab(tab: Tab, name: str) -> Sheet:
+def _workbook_sheet(tab: "Worksheet", name: str) -> Sheet:
     cells = _tidy(tab.cells)
     if not tab.merged:
         return Sheet(name, cells, tab.name, hidden=tab.hidden)
@@ -219,22 +223,8 @@ def _tab(tab: Tab, name: str) -> Sheet:
     return Sheet(name, filled, tab.name, spread=spread, hidden=tab.hidden)
 
 
-def _parquet(data: bytes, name: str) -> Sheet:
-    try:
-        scan = pl.scan_parquet(io.BytesIO(data))
-        check_shape(name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        size, values = unpacked_size(data)
-        check_size(f"{name}, unpacked,", size)
-        if values > MAX_TABLE_CELLS:
-            raise InputError(
-                f"{name} holds {values:,} values; the limit is {MAX_TABLE_CELLS:,}. Split it up."
-            )
-        table = scan.with_columns(pl.col(pl.Binary).cast(pl.String, strict=False)).collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, LookupError, RecursionError):
-        raise InputError(f"{name} is not a Parquet file that can be read. Export it again.") from None
-    # A text is stored once, however many rows have it.
-    sizes = (column.str.len_bytes().cast(pl.Int64).sum() for column in table if column.dtype == pl.String)
-    check_size(f"{name}, unpacked,", int(sum(sizes)))
+def _parquet_sheet(data: bytes, name: str) -> Sheet:
+    table = read_parquet(data, name)
     columns = (pl.nth(i).alias(str(i)) for i in range(table.width))
     return Sheet(
         name, table.select(pl.int_range(1, pl.len() + 1).alias("_row"), *columns), None, tuple(table.columns)

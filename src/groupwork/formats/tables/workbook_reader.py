@@ -1,9 +1,13 @@
-"""A workbook's cells as text. fastexcel reads them; this adds what it would give as empty."""
+"""Reading a workbook's cells as text.
+
+fastexcel reads the cells. It gives three things as empty that are not, and this module deals with them:
+formulas' errors and the times of an .ods file become text, and formulas with no result are refused.
+"""
 
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -12,18 +16,26 @@ from lxml import etree
 
 from groupwork.data.errors import InputError
 from groupwork.formats.archive import Archive
-from groupwork.formats.tables.limits import ODS_CONTENT, check_workbook, column_number, ods_cells, ods_rows
+from groupwork.formats.tables.limits import check_shape
+from groupwork.formats.tables.sheet_layout import (
+    Block,
+    SheetLayout,
+    ods_layouts,
+    shared_text_lengths,
+    xlsx_layout,
+)
+from groupwork.formats.text import check_size
 
-_ERROR = re.compile(rb'(<c [^>]*)t="e"')
+_ODS_CONTENT = "content.xml"
+_XLSX_ERROR = re.compile(rb'(<c [^>]*)t="e"')
 _ODS_TIME = re.compile(rb'office:value-type="time" office:time-value="(-?)PT(\d+)H(\d+)M([\d.]+)S"')
 _ODS_ERROR = re.compile(rb' office:string-value=""(?=[^>]*value-type="error")')
 _NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*+><f[^>]*?(?:/>|>[^<]*+</f>)(?:<v ?/>|<v></v>)?</c>')
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"')
-Block = tuple[slice, slice]
+Parts = Mapping[str, bytes]
 
 
 @dataclass(frozen=True, eq=False)
-class Tab:
+class Worksheet:
     """One sheet, from its first row. `merged` has the rows and columns of each merged cell."""
 
     name: str
@@ -32,64 +44,79 @@ class Tab:
     hidden: bool
 
 
-def read_tabs(data: bytes, name: str) -> Iterator[Tab]:
+def read_worksheets(data: bytes, name: str) -> Iterator[Worksheet]:
+    """The sheets of an .xlsx, .xls or .ods file. `name` is the file's, for messages."""
     import fastexcel
 
     try:
-        data, merged = _prepared(data, name) if zipfile.is_zipfile(io.BytesIO(data)) else (data, {})
+        data, layouts = _check_and_patch(data, name) if zipfile.is_zipfile(io.BytesIO(data)) else (data, [])
         book = fastexcel.read_excel(data)
-        for number, tab in enumerate(book.sheet_names):
-            sheet = book.load_sheet(tab, header_row=None, skip_rows=0, dtypes="string")
+        for number, sheet_name in enumerate(book.sheet_names):
+            sheet = book.load_sheet(sheet_name, header_row=None, skip_rows=0, dtypes="string")
             left = sheet.selected_columns[0].absolute_index if sheet.width else 0
-            blocks = [
+            merged = [
                 (rows, slice(columns.start - left, columns.stop - left))
-                for rows, columns in merged.get(number, ())
-                if rows.start < sheet.height and 0 <= columns.start - left < sheet.width
+                for rows, columns in (layouts[number].merged if layouts else ())
+                if 0 <= rows.start < sheet.height and 0 <= columns.start - left < sheet.width
             ]
-            yield Tab(tab, sheet.to_polars(), blocks, sheet.visible != "visible")
-    except (fastexcel.FastExcelError, RuntimeError, etree.XMLSyntaxError, KeyError):
+            yield Worksheet(sheet_name, sheet.to_polars(), merged, sheet.visible != "visible")
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, RuntimeError, SyntaxError, LookupError, ValueError, AttributeError):
         raise InputError(
             f"{name} is not a workbook that can be read. Open it and save it again as .xlsx."
         ) from None
 
 
-def _prepared(data: bytes, name: str) -> tuple[bytes, dict[int, list[Block]]]:
-    """The workbook with its errors and ODS times as text, and each sheet's merged cells."""
+def _check_and_patch(data: bytes, name: str) -> tuple[bytes, list[SheetLayout]]:
+    """Check a zipped workbook's limits. Returns it with errors and times as text, and its sheets' layouts."""
     archive = Archive(data, name)
     parts = {part.filename: archive.read(part) for part in archive.parts}
-    check_workbook(parts, name)
-    if xml := parts.get(ODS_CONTENT, b""):
-        merged = dict(enumerate(_ods_merged(xml)))
+    if xml := parts.get(_ODS_CONTENT, b""):
+        layouts = list(ods_layouts(xml))
         timed = _ODS_TIME.sub(rb'office:value-type="date" office:date-value="1899-12-31 \1\2:\3:\4"', xml)
-        mended = {ODS_CONTENT: _ODS_ERROR.sub(b"", timed)} if timed != xml or b'"error"' in xml else {}
+        patched = {_ODS_CONTENT: _ODS_ERROR.sub(b"", timed)} if timed != xml or b'"error"' in xml else {}
     else:
         paths = _sheet_paths(parts)
+        texts = next((parts[path] for path in parts if path.lower().endswith("sharedstrings.xml")), b"")
+        text_lengths = shared_text_lengths(texts)
+        layouts = [xlsx_layout(parts[path], text_lengths) for path in paths]
         _check_calculated([parts[path] for path in paths], parts["xl/workbook.xml"], name)
-        merged = {number: _xlsx_merged(parts[path]) for number, path in enumerate(paths)}
-        mended = {p: _ERROR.sub(rb'\1t="str"', parts[p]) for p in paths if b't="e"' in parts[p]}
-    if not mended:
-        return data, merged
+        patched = {p: _XLSX_ERROR.sub(rb'\1t="str"', parts[p]) for p in paths if b't="e"' in parts[p]}
+    _check_limits(layouts, sum(map(len, parts.values())), name)
+    if not patched:
+        return data, layouts
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as copy:
-        for path, content in (parts | mended).items():
+        for path, content in (parts | patched).items():
             copy.writestr(path, content)
-    return buffer.getvalue(), merged
+    return buffer.getvalue(), layouts
 
 
-def _sheet_paths(parts: Mapping[str, bytes]) -> list[str]:
+def _check_limits(layouts: Sequence[SheetLayout], unpacked_size: int, name: str) -> None:
+    """The limits on cells and text hold for all the sheets together."""
+    cells = 0
+    for layout in layouts:
+        cells += layout.height * layout.width
+        check_shape(name, cells // max(layout.width, 1), layout.width, unpacked_size)
+    check_size(f"{name}, unpacked,", sum(layout.text_size for layout in layouts))
+
+
+def _sheet_paths(parts: Parts) -> list[str]:
+    """The part of an .xlsx file that holds each sheet, in the order of their tabs."""
     parser = etree.XMLParser(resolve_entities=False, no_network=True)
     book, links = (
         etree.fromstring(parts[f"xl/{p}"], parser) for p in ("workbook.xml", "_rels/workbook.xml.rels")
     )
     targets = {link.get("Id"): str(PurePosixPath("/xl", link.get("Target", "")))[1:] for link in links}
-    spelt = {path.replace("\\", "/").lower(): path for path in parts}
+    by_lower_case = {path.replace("\\", "/").lower(): path for path in parts}
     ids = (
         str(value)
         for sheet in book.iterfind("{*}sheets/{*}sheet")
         for key, value in sheet.items()
         if str(key).endswith("}id")
     )
-    return [spelt[targets[link].lower()] for link in ids]
+    return [by_lower_case[targets[link].lower()] for link in ids]
 
 
 def _check_calculated(sheets: list[bytes], book: bytes, name: str) -> None:
@@ -98,21 +125,3 @@ def _check_calculated(sheets: list[bytes], book: bytes, name: str) -> None:
     zeros = all(xml.count(b"</f>") == xml.count(b"</f><v>0</v>") for xml in sheets)
     if (sheets and zeros and b'fullCalcOnLoad="1"' in book) or any(map(_NO_RESULT.search, sheets)):
         raise InputError(f"{name} has formulas that were never calculated. Open it, recalculate and save it.")
-
-
-def _xlsx_merged(xml: bytes) -> list[Block]:
-    return [
-        (slice(int(top) - 1, int(bottom)), slice(column_number(left) - 1, column_number(right)))
-        for left, top, right, bottom in _MERGED.findall(xml, max(xml.rfind(b"sheetData>"), 0))
-    ]
-
-
-def _ods_merged(xml: bytes) -> Iterator[list[Block]]:
-    for rows in ods_rows(xml):
-        blocks = []
-        for top, bottom, row in rows:
-            for left, _, cell in ods_cells(row) if b'-spanned="' in row else ():
-                if spans := dict(re.findall(rb'-(rows|columns)-spanned="(\d{1,9})', cell)):
-                    down, across = (int(spans.get(side, 1)) for side in (b"rows", b"columns"))
-                    blocks.append((slice(top, max(bottom, top + down)), slice(left, left + across)))
-        yield blocks
