@@ -181,6 +181,7 @@ event = st.fixed_dictionaries(
         "rank": st.sampled_from([None, "primary", "secondary"]),
         "confidence": st.none() | st.floats(0, 1).map(lambda p: round(p, 4)),
         "text": st.none() | names,
+        "my column": st.none() | names,
     }
 )
 
@@ -191,7 +192,12 @@ def test_any_study_comes_back_whole(rows, form):
     study = build_study(events, events.select("group", "task", "coder", quality=pl.lit("Effective")))
     with tempfile.TemporaryDirectory() as folder:
         back = read_study(export(study, form, Path(folder)).folder)
-    assert back.events.sort("*").equals(study.events.sort("*"))
+    # In ELAN's form, a column that says something of whole tasks moves to the tasks' table.
+    own = back.tasks.select("group", "task", pl.col("^(length|my column)$"))
+    found = pl.concat(
+        [study.events.clear(), back.events.join(own, on=["group", "task"], how="left")], how="diagonal"
+    )
+    assert found.sort("*").equals(study.events.sort("*"))
     assert back.ratings.sort("*").equals(study.ratings.sort("*"))
 
 

@@ -99,7 +99,7 @@ def long_texts():
         file.write(data)
         file.flush()
         query = f"SELECT 2 * total_uncompressed_size FROM parquet_metadata('{file.name}')"
-        size, footer = duckdb.sql(query).fetchone()[0], data[start:-8]
+        size, footer = duckdb.sql(query).fetchall()[0][0], data[start:-8]
     stated = bytes([0x16, size & 127 | 128, size >> 7 & 127 | 128, size >> 14])
     footer = footer.replace(stated, b"\x16\x80\xa0\xd9\xe6\x1d")
     return data[:start] + footer + struct.pack("<I", len(footer)) + b"PAR1"

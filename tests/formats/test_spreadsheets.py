@@ -59,11 +59,13 @@ def test_a_code_merged_over_minutes_stands_for_each(tmp_path):
 def ods(*rows):
     """Rows of cells, as LibreOffice writes them."""
     body = "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    space = 'xmlns:{0}="urn:oasis:names:tc:opendocument:xmlns:{0}:1.0"'.format
+    spaces = " ".join(map(space, ["table", "office", "text"]))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<a/>")
-        archive.writestr("content.xml", f'<a><table:table table:name="a">{body}</table:table></a>')
+        archive.writestr("content.xml", f'<a {spaces}><table:table table:name="a">{body}</table:table></a>')
     return buffer.getvalue()
 
 
@@ -248,13 +250,6 @@ def test_a_doubtful_date_is_named(tmp_path):
 def test_a_wide_exports_columns_may_be_moved(tmp_path):
     text = "role@Al,Duration - msec,End Time - msec,Begin Time - msec\nF,4000,5000,1000"
     assert spans(study(tmp_path, g1=text)) == [("Al", 1, 5)]
-
-
-def test_a_parquet_footer_gives_the_unpacked_size():
-    table = pl.DataFrame({"a": [f"{n:01000}" for n in range(2000)], "b": [[1, 2, 3]] * 2000})
-    table.write_parquet(buffer := io.BytesIO(), row_group_size=100)
-    size, values = unpacked_size(buffer.getvalue())
-    assert (size, values) == (pytest.approx(2_000_000, rel=0.05), 8000)
 
 
 def test_an_affect_folder_with_events_is_no_study(tmp_path):

@@ -113,7 +113,7 @@ def test_lists_in_a_needed_column_are_refused(tmp_path):
 
 
 def test_a_written_workbook_keeps_every_cell():
-    texts = ["a", "<b>&amp;", " _x0041_x0042_ ", "bell\a\r\n", "{}", "😀", None]
+    texts = ["a", "<b>&amp;", " _x0041_ ", "bell\a\r\n", "<r><t>b</t></r>", "😀", None]
     wide = pl.DataFrame({f"c{n}": [n] for n in range(30)})
     table = pl.DataFrame({"a": texts, "{n}": [1.5, -2, 1e-9, 1e21, None, float("nan"), 0]})
     tables = {"one": table, "none": table.clear(), "wide": wide}

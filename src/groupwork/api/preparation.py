@@ -14,11 +14,11 @@ from groupwork.formats.study.coded_files import Part
 from groupwork.formats.study.reader import RUBRIC_FILE, assemble, find_rubric, load_parts, placed_table
 from groupwork.formats.study.rubric_draft import Draft, draft_rubric
 from groupwork.formats.study.rubric_file import rubric_text
-from groupwork.formats.study.source import File
+from groupwork.formats.study.source import File, as_paths
 from groupwork.formats.study.writer import template_bytes
 
 TEMPLATE_FILE = "template.etf"
-MOST_STUDENTS = 100
+MAX_STUDENTS = 100
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Preparation:
     faults: list[str]
 
     def record(self) -> dict[str, Any]:
+        """What `--json` prints."""
         return {
             "files": list(map(str, self.written)),
             "quality": list(self.rubric.quality),
@@ -55,18 +56,29 @@ class Preparation:
         }
 
 
-def init(folder: File, files: Sequence[File] = (), *, students: int = 5) -> Preparation:
-    """Write a rubric and an ELAN template for groups of up to `students`. Nothing is overwritten.
+def init(folder: File, files: File | Sequence[File] = (), *, students: int = 5) -> Preparation:
+    """Set up a study's folder with a rubric and a matching ELAN template. No file is replaced.
 
-    The rubric is the folder's own if it has one, else a draft from `files` or from the coded files in the
-    folder, else the built-in one.
+    The rubric is the folder's own if it has one, else a draft made from the coded files, else the built-in
+    one.
+
+    Args:
+        folder: The study's folder. It is made if need be.
+        files: Files that are already coded, or a rubric to copy. By default, those in the folder.
+        students: How many students the template has tiers for.
+
+    Returns:
+        The `rubric`, the files `written`, the `mapping` of each file and tier, and what to check.
+
+    Example:
+        >>> groupwork.init("study", ["old/group1.eaf"]).checks
     """
     folder = Path(folder)
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name the study's folder first: groupwork init DIR {folder}")
-    if not 1 <= students <= MOST_STUDENTS:
-        raise InputError(f"A template has tiers for 1 to {MOST_STUDENTS} students, not {students}.")
-    paths = [Path(file) for file in files] or [folder] * folder.is_dir()
+    if not 1 <= students <= MAX_STUDENTS:
+        raise InputError(f"A template has tiers for 1 to {MAX_STUDENTS} students, not {students}.")
+    paths = as_paths(files) or ([folder] if folder.is_dir() else [])
     parts, notes, faults = load_parts(paths) if paths else ([], [], Faults())
     faults.raise_any()
 
@@ -99,6 +111,7 @@ def init(folder: File, files: Sequence[File] = (), *, students: int = 5) -> Prep
 
 
 def _mapping(part: Part, rubric: Rubric) -> list[FileMapping]:
+    """How each of a part's ELAN documents, or its first table, is read."""
     tiers = TierTables(rubric)
     for document in part.documents:
         tiers.add(document)

@@ -6,6 +6,7 @@ from importlib import import_module
 
 import typer
 
+from groupwork.cli.output import terminal_output, warn
 from groupwork.data.errors import InputError
 
 # Each of these modules has `add_commands(app)`. Help lists the commands in this order.
@@ -23,6 +24,7 @@ MODULES = [
 
 
 def build_app() -> typer.Typer:
+    """The Typer application, with the commands of every module in `MODULES`."""
     app = typer.Typer(
         help="Rate student group work from coded observations, explain why and suggest what to change.",
         no_args_is_help=True,
@@ -37,10 +39,10 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input ends it with a message and the exit status 2."""
     try:
-        build_app()(arguments, prog_name="groupwork")
+        with terminal_output():
+            build_app()(arguments, prog_name="groupwork")
     except InputError as error:
-        from groupwork.cli.output import warn
-
         warn(str(error))
         sys.exit(2)

@@ -86,7 +86,7 @@ def import_files(
     """Check coded files and write them as a study's tables."""
     from groupwork.api import transfer
 
-    _tell(transfer.import_files(files, out, rubric, pseudonymise=pseudonymise), json)
+    _print_transfer(transfer.import_files(files, out, rubric, pseudonymise=pseudonymise), json)
 
 
 def export(
@@ -105,13 +105,14 @@ def export(
     """Write a study as ELAN files, a workbook, tables, or features with their codebook."""
     from groupwork.api import transfer
     from groupwork.data.selection import Selection
-    from groupwork.formats.study.source import read_study
 
     selection = Selection(layer or (), coder, modality, rating_modality, dimension)
-    _tell(transfer.export(read_study(study, rubric), to, out, selection, pseudonymise=pseudonymise), json)
+    _print_transfer(
+        transfer.export(study, to, out, selection, rubric=rubric, pseudonymise=pseudonymise), json
+    )
 
 
-def _tell(done: "Transfer", json: bool) -> None:
+def _print_transfer(done: "Transfer", json: bool) -> None:
     warn(*done.notes)
     if json:
         say_json(done.record())

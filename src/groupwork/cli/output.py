@@ -1,12 +1,43 @@
 """Printing: results to standard output, all else to standard error, and users' text as plain text."""
 
+import io
 import json
+import logging
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class _WarnOnce(logging.Handler):
+    """Prints each logged message once: a file may be read several times in one command."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._printed: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := self.format(record)) not in self._printed:
+            self._printed.add(message)
+            warn(message)
+
+
+@contextmanager
+def terminal_output() -> Iterator[None]:
+    """Make any name printable, and show the package's logged warnings while the block runs."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows gives redirected output a code page that lacks most of the world's letters.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    logger, handler = logging.getLogger("groupwork"), _WarnOnce()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def say(*lines: str | None) -> None:
@@ -17,11 +48,13 @@ def say(*lines: str | None) -> None:
 
 
 def warn(*lines: str | None) -> None:
+    """As `say`, but to standard error, and leaving out empty lines."""
     for line in filter(None, lines):
         print(_CONTROL.sub("?", line), file=sys.stderr)
 
 
 def say_json(record: dict[str, Any]) -> None:
+    """Print one JSON object on one line."""
     print(json.dumps(record, allow_nan=False))
 
 

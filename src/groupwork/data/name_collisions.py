@@ -14,7 +14,8 @@ from groupwork.data.words import listing
 SETTINGS = ("class", "class_id", "class_name", "classroom", "school", "school_id", "cohort", "section")
 OCCASIONS = ("date", "day", "week", "lesson", "session", "period", "teacher", "course", "year")
 CONTEXT = (*SETTINGS, *OCCASIONS)
-SAME_MOMENT_S, FEWEST_DOUBLED = 2, 6
+DUPLICATE_S, REACTION_S = 2, 5
+MIN_DOUBLED_EVENTS = 6
 _CODING = [*TASK, "layer", "modality", "rank", "source"]
 _LONE_LETTER = re.compile(r"\b[^\W\d_]\b")
 _SAY_WHOSE = (
@@ -117,40 +118,54 @@ def merged_codings(events: pl.DataFrame, rubric: Rubric) -> Iterator[str]:
 def doubled_events(events: pl.DataFrame, rubric: Rubric) -> Iterator[str]:
     """A fault if many of a task's events stand twice with no coder's name, and so would count double.
 
-    Twins have one student and code, start together and overlap. Moments are twins only if they stand apart
-    from the next, as a burst does not. A tally, which repeats a row for each time in its minute, has none.
+    There are two signs. Many events have a duplicate, which starts with them and overlaps them. Or most
+    events come in isolated pairs a few seconds apart, as when two coders react at different speeds. A burst
+    shows neither, and nor does a tally, which repeats a row for each time in its minute.
     """
-    moments = [name for name, layer in rubric.layers.items() if layer.kind == "event"]
-    if not moments or not events["coder"].null_count():
+    event_layers = [name for name, layer in rubric.layers.items() if layer.kind == "event"]
+    if not event_layers or not events["coder"].null_count():
         return
     rows = events.filter(
-        pl.col("coder").is_null(), pl.col("layer").is_in(moments), pl.col("source").ne_missing("model")
+        pl.col("coder").is_null(), pl.col("layer").is_in(event_layers), pl.col("source").ne_missing("model")
     )
     start, end, student = pl.col("start_s"), pl.col("end_s"), [*_CODING, "student"]
+    # The rows of one `entry` have the same times and stand together in the file, as a tally's do.
     rows = rows.sort(student, maintain_order=True).with_columns(
         entry=pl.struct(*student, start, end).rle_id()
     )
-    rows = rows.sort(*student, "code", start).with_columns(line=pl.struct(*student, "code").rle_id())
-    near = (pl.col("line").diff() == 0) & (start.diff() <= SAME_MOMENT_S)
-    near &= (start < end.shift()) | (start.shift() == end.shift())
-    sets = rows.group_by(set=(~near.fill_null(False)).cum_sum(), maintain_order=True).agg(
-        pl.col(*_CODING, "_file").first(),
-        n=pl.len(),
-        twins=(pl.col("entry").n_unique() > 1) & (start.max() - start.min() <= SAME_MOMENT_S),
-        worded=pl.col("text").drop_nulls().n_unique() > 1,
-    )
-    n, same = pl.col("n"), ~pl.col("worded")
-    found = sets.group_by(_CODING, maintain_order=True).agg(
-        n.sum(),
-        twins=n.filter(pl.col("twins") & same).sum(),
-        pairs=((n == 2) & same).all(),
-        file=pl.col("_file").first(),
-    )
-    # Two coders seldom share fewer events than that, and one seldom repeats so many.
-    found = found.filter(n >= FEWEST_DOUBLED, pl.col("pairs") | (pl.col("twins") >= 0.4 * n + 4))
+    rows = rows.sort(*student, "code", start)
+    same_code = pl.struct(*student, "code").rle_id().diff() == 0
+    overlaps = (start < end.shift()) | (start.shift() == end.shift())
+    duplicates = _clusters(rows, same_code & (start.diff() <= DUPLICATE_S) & overlaps)
+    near = _clusters(rows, same_code & (start.diff() <= REACTION_S))
+
+    size, same_text = pl.col("size"), pl.col("same_text")
+    separate = same_text & (pl.col("entries") > 1)
+    # Two coders seldom share fewer events than these bounds, and one coder seldom repeats so many.
+    many_duplicates = size.filter(separate, pl.col("spread_s") <= DUPLICATE_S).sum() >= 0.4 * size.sum() + 4
+    all_duplicates = ((size == 2) & same_text).all() & (size.sum() >= MIN_DOUBLED_EVENTS)
+    # By chance, at most 30% of one coder's events lie in isolated pairs, however dense they are.
+    many_pairs = size.filter(separate, size == 2, ~pl.col("abutting")).sum() >= 0.45 * size.sum() + 6
+    found = pl.concat(
+        clusters.group_by(_CODING, maintain_order=True).agg(doubled=sign, file=pl.col("_file").first())
+        for clusters, sign in ((duplicates, many_duplicates | all_duplicates), (near, many_pairs))
+    ).filter("doubled")
     if len(found):
         layer = found["layer"][0]
         yield f'{_first(found)} has many events of "{layer}" twice, as if from two coders. {_SAY_WHOSE}'
+
+
+def _clusters(events: pl.DataFrame, joins_previous: pl.Expr) -> pl.DataFrame:
+    """A row for each run of sorted events in which each but the first `joins_previous`."""
+    start = pl.col("start_s")
+    return events.group_by(cluster=(~joins_previous.fill_null(False)).cum_sum(), maintain_order=True).agg(
+        pl.col(*_CODING, "_file").first(),
+        size=pl.len(),
+        entries=pl.col("entry").n_unique(),
+        spread_s=start.max() - start.min(),
+        abutting=(start.last() == pl.col("end_s").first()) & (start.last() > start.first()),
+        same_text=pl.col("text").drop_nulls().n_unique() <= 1,
+    )
 
 
 def _first(found: pl.DataFrame) -> str:

@@ -6,7 +6,9 @@ from hashlib import sha256
 
 import polars as pl
 
+from groupwork.data.errors import choose
 from groupwork.data.rubric import Naming
+from groupwork.data.selection import Selection
 from groupwork.data.study import CONSENSUS, ISO_DATE, TABLES, WHOLE_GROUP, Study
 from groupwork.data.transcript import UNKNOWN_SPEAKER
 from groupwork.data.words import natural_key
@@ -41,16 +43,38 @@ class Pseudonyms:
             pl.col(kind).replace(names) for kind, names in self.names.items() if kind in table
         )
 
+    def selection(self, selection: Selection) -> Selection:
+        """A selection that names a coder by their real name, made to fit the pseudonymised study."""
+        if not selection.coder:
+            return selection
+        coders = sorted(self._study.events["coder"].drop_nulls().unique())
+        coder = choose(selection.coder, coders, "a coder in this study")
+        return replace(selection, coder=self.names["coder"].get(coder, coder))
+
+    def _further_columns(self, table: str) -> list[str]:
+        known = (*TABLES[table], *(self._study.rubric.dimensions if table == "ratings" else ()))
+        return [column for column in getattr(self._study, table).columns if column not in known]
+
+    def _further_numbers(self) -> dict[str, dict[str, str]]:
+        """Numbers for the values of the user's own columns, such as `class`: the same in every table."""
+        numbers: dict[str, dict[str, str]] = {}
+        for table in TABLES:
+            for column in self._further_columns(table):
+                own = numbers.setdefault(column, {})
+                for value in getattr(self._study, table)[column].drop_nulls().unique(maintain_order=True):
+                    own.setdefault(value, f"{column} {len(own) + 1}")
+        return numbers
+
     def study(self) -> Study:
         """The study without names, free text, media paths, dates or the notes that may quote them."""
         study = self._study
-        tables = {}
+        tables, further = {}, self._further_numbers()
         for name, columns in TABLES.items():
             table = getattr(study, name)
             private = [c for c in ("text", "media", "started_at") if c in columns]
-            extra = [c for c in table.columns if c not in columns and c not in study.rubric.dimensions]
             tables[name] = self.table(table).with_columns(
-                *(pl.lit(None, pl.String).alias(c) for c in private), *(_numbered(table[c]) for c in extra)
+                *(pl.lit(None, pl.String).alias(c) for c in private),
+                *(table[c].replace(further[c]) for c in self._further_columns(name)),
             )
             # The order of rows could give away the order of names.
             tables[name] = tables[name].sort([c for c in self.names if c in columns], maintain_order=True)
@@ -80,9 +104,3 @@ def _numbers(kind: str, column: pl.Series) -> dict[str, str]:
         salt = sha256(repr(sorted(names)).encode()).digest()
         names.sort(key=lambda name: sha256(salt + name.encode()).digest())
     return {name: f"{kind.title()} {number}" for number, name in enumerate(names, 1)}
-
-
-def _numbered(column: pl.Series) -> pl.Series:
-    """A user's own column, such as the class, still tells rows apart but names nobody."""
-    values = column.drop_nulls().unique(maintain_order=True)
-    return column.replace({value: f"{column.name} {number}" for number, value in enumerate(values, 1)})

@@ -4,7 +4,7 @@ A reader may add the columns `_file`, `_tier` and `_row`, which give each fault 
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, Protocol, cast, runtime_checkable
 
@@ -30,6 +30,7 @@ _CHOICES = {
     "source": {name: name for name in ("human", "model", "simulated")},
     "timing": {name: name for name in ("measured", "estimated")},
 }
+_PANDAS_MISSING = {"none", "na", "n/a", "nan", "null"}
 MAX_OFFSET_S = 30 * MAX_TASK_S
 Row = dict[str, Any]
 
@@ -53,6 +54,9 @@ def validate_study(
 ) -> Study:
     """Check Polars or pandas tables with the columns of docs/formats.md, and respell them to the rubric."""
     check = _Check(rubric or builtin_rubric(), list(notes))
+    for name, frame in zip(TABLES, (events, ratings, tasks, members), strict=True):
+        if frame is not None and not isinstance(frame, pl.DataFrame):
+            check.faults.extend(_blanked_by_pandas(name, frame, check.rubric))
     frames = (None if table is None else _polars(table) for table in (events, ratings, tasks, members))
     given = dict(zip(TABLES, frames, strict=True))
     tables = {name: check.columns(name, table) for name, table in given.items()}
@@ -88,7 +92,24 @@ def _polars(table: Frame) -> pl.DataFrame:
         return table
     # By way of lists, since Polars's own conversion needs pyarrow. pandas makes 7.0 of a 7 beside a gap.
     plain = cast(Any, table).convert_dtypes().astype(object)
-    return pl.DataFrame(plain.where(plain.notna(), None).rename(columns=str).to_dict("list"), strict=False)
+    plain = plain.where(plain.notna(), None)
+    return pl.DataFrame(plain.where(plain != "", None).rename(columns=str).to_dict("list"), strict=False)
+
+
+def _blanked_by_pandas(name: str, frame: Any, rubric: Rubric) -> Iterator[str]:
+    """Faults for missing values that were probably words such as None, which pandas reads as missing."""
+    allowed = rubric.scales if name == "ratings" else {}
+    for column in dict.fromkeys([*REQUIRED[name], *allowed]):
+        if column.endswith("_s") or column not in frame.columns or not (blank := frame[column].isna().sum()):
+            continue
+        present = {normalise_name(str(value)) for value in frame[column].dropna().unique()}
+        lost = [w for w in allowed.get(column, ()) if normalise_name(w) in _PANDAS_MISSING - present]
+        if lost or column in REQUIRED[name]:
+            yield (
+                f'The {name} table has {count(blank, "missing value")} in "{column}". pandas reads '
+                'the words "None", "NA" and "null" as missing. If that is the cause, read the file with '
+                "keep_default_na=False, or give groupwork its path."
+            )
 
 
 def _place(row: Row) -> str:
@@ -110,7 +131,11 @@ class _Check:
             return pl.DataFrame(schema=schema)
         self.faults.extend(f'The {name} table has no column "{c}".' for c in REQUIRED[name] if c not in table)
         absent = {"_file": pl.lit(name), "_row": pl.int_range(1, pl.len() + 1)}
-        extra = [c for c in table.columns if c not in schema]
+        extra = [
+            c
+            for c, kind in table.schema.items()
+            if c not in schema and not kind.is_nested() and kind != pl.Object
+        ]
         return table.select(
             *(
                 (pl.col(c) if c in table else absent.get(c, pl.lit(None))).cast(kind, strict=False).alias(c)

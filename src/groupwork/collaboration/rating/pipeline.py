@@ -17,7 +17,7 @@ from groupwork.collaboration.timelines import check_codes, seated_as_named, task
 from groupwork.data.errors import InputError, choose
 from groupwork.data.pseudonyms import Pseudonyms
 from groupwork.data.selection import IS_DRAFT, Selection
-from groupwork.data.study import CONSENSUS, Study
+from groupwork.data.study import Study
 from groupwork.data.words import listing, normalise_name
 
 ADVICE_METHODS: dict[str, AdviceMethod] = {"search": search, "gradient": gradient}
@@ -146,9 +146,7 @@ def _under_pseudonyms(
     pseudonyms: Pseudonyms, selection: Selection, options: AdviceOptions
 ) -> tuple[Selection, AdviceOptions]:
     """The same choices of coder and students, in the pseudonymised study's names."""
-    groups, students, coders = (pseudonyms.names[kind] for kind in ("group", "student", "coder"))
-    if selection.coder and normalise_name(selection.coder) != CONSENSUS:
-        selection = replace(selection, coder=coders[choose(selection.coder, coders, "a coder in this study")])
+    groups, students = pseudonyms.names["group"], pseudonyms.names["student"]
     exempt = {(groups[g], students[s]) for g, s in options.exempt if g in groups and s in students}
     chosen = options.students and {students[name] for name in options.students}
-    return selection, replace(options, students=chosen, exempt=exempt)
+    return pseudonyms.selection(selection), replace(options, students=chosen, exempt=exempt)

@@ -94,6 +94,24 @@ def file_fields(name: str, patterns: Iterable[str], has_tasks: bool = False) -> 
     return {**fields, "task": " ".join(filter(None, [after, fields.get("task")]))}
 
 
+def without_student(name: str, student: str) -> str:
+    """A file's name less that of its only student, so that group1_Ana and group1_Ben are one task.
+
+    The student's full or first name must be its last word, or stand beside a labelled group. Ana_bridge and
+    Ben_bridge may well be two groups, and "team Ana" is a group's name.
+    """
+    words = re.findall(r"[^\W_]+", student[:300])
+    if not words or len(words[0]) < 2 or words[0].isdigit():
+        return name
+    labels = [label.span() for pattern in _LABELLED.values() for label in pattern.finditer(name)]
+    for found in _word(f"{'[ _.-]*'.join(words)}|{words[0]}").finditer(name):
+        rest = _trim(name[: found.start()] + name[found.end() :])
+        in_label = any(start <= found.start() < end for start, end in labels)
+        if rest and not in_label and (found.end() == len(name) or _LABELLED["group"].search(rest)):
+            return rest
+    return name
+
+
 @lru_cache(maxsize=4096)
 def tier_fields(name: str, layers: tuple[str, ...]) -> Fields:
     """What a tier's name says, given the layers' spellings: role@S1, S1_role, behaviour@S1@secondary."""

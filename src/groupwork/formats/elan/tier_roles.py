@@ -13,6 +13,7 @@ from groupwork.formats.elan.naming import match, tier_fields
 from groupwork.formats.elan.tiers import Tier
 
 DETAILS = ("text", "confidence", "timing")
+OWN_COLUMN = "column "  # Begins the type of a tier that holds one of the user's further columns.
 DISAGREEMENT, REVIEW = "disagreement", "to review"  # Types of tiers that are notes to a coder.
 _QUALITY_TIERS = ("rating", "level a", "collaboration quality", "collaboration")
 
@@ -122,8 +123,9 @@ class TierReader:
             return TierRole("ignored")
         if normalise_name(tier.name) in (normalise_name(self.naming.task_tier), "tasks"):
             return TierRole("tasks")
-        if tier.parent and tier.type in DETAILS and tier.name == f"{tier.type} of {tier.parent}":
-            return TierRole("detail", tier.type)
+        kind = tier.type or ""
+        if (kind in DETAILS or kind.startswith(OWN_COLUMN)) and tier.name == f"{kind} of {tier.parent}":
+            return TierRole("detail", kind.removeprefix(OWN_COLUMN))
         fields = (
             match(self.naming.tiers, tier.name)
             or self._own_fields(tier)

@@ -3,6 +3,7 @@
 import json
 from bisect import bisect
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -13,8 +14,9 @@ import polars as pl
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import Faults, InputError
 from groupwork.data.rubric import Rubric
+from groupwork.data.study import WHOLE_GROUP
 from groupwork.data.words import clock, count, listing
-from groupwork.formats.elan.naming import Fields, file_fields
+from groupwork.formats.elan.naming import Fields, file_fields, without_student
 from groupwork.formats.elan.tier_roles import TierReader, TierRole
 from groupwork.formats.elan.tiers import Document, Tier
 
@@ -25,8 +27,15 @@ _LANE = r"@#\d+$"  # Ends the name of a further tier, for codes that overlap.
 Window = tuple[float, float, str]
 
 
-def named_fields(name: str, file: str, rubric: Rubric, has_tasks: bool = False) -> Fields:
-    """The group, and perhaps task, coder and modality, that a file's name gives under the rubric."""
+def named_fields(
+    name: str, file: str, rubric: Rubric, has_tasks: bool = False, students: Collection[str | None] = ()
+) -> Fields:
+    """The group, and perhaps task, coder and modality, that a file's name gives under the rubric.
+
+    `students` are those coded in the file. If there is only one, their name is no group, task or coder.
+    """
+    if len(students) == 1 and not rubric.elan.files and (student := next(iter(students))):
+        name = without_student(name, student)
     fields = file_fields(name, rubric.elan.files, has_tasks)
     if fields is None:
         raise InputError(
@@ -62,7 +71,8 @@ class TierTables:
         tiers = [(tier, role) for tier, role in zip(document.tiers, roles, strict=True) if tier.values]
         windows = _windows(document, tiers)
         if "group" not in fields:
-            fields |= named_fields(document.name, document.file, self.rubric, bool(windows))
+            students = {role.student for _, role in tiers if role.use == "codes"}
+            fields |= named_fields(document.name, document.file, self.rubric, bool(windows), students)
         marked = bool(windows)
         # A file of one task keeps its name; in a file of several it is a prefix.
         if marked and "task" in fields:
@@ -142,7 +152,8 @@ class TierTables:
         for tier, role in tiers:
             self._values += tier.values
             coder, modality = _coder(fields, tier, role), role.modality or fields.get("modality")
-            labels = (role.student, role.layer, coder, modality, role.rank, fields.get("source"))
+            student = fields.get("student", WHOLE_GROUP) if role.student == WHOLE_GROUP else role.student
+            labels = (student, role.layer, coder, modality, role.rank, fields.get("source"))
             self._tiers.append((fields["group"], *labels, document.file, tier.name))
 
     def _add_ratings(

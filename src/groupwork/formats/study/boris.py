@@ -8,38 +8,37 @@ from groupwork.formats.tables.reader import Sheet
 from groupwork.formats.tables.values import parse_times
 
 _SHARED = {"observation": ["Observation id"], "student": ["Subject"], "code": ["Behavior", "Behaviour"]}
+MAX_MODIFIERS = 50
+# A behaviour may have several sets of modifiers. Newer versions give each set a column.
+_MODIFIERS = {"modifiers": []} | {f"modifier_{n}": list[str]() for n in range(1, MAX_MODIFIERS + 1)}
 _AGGREGATED = {
     **_SHARED,
     "type": ["Behavior type"],
     "start_s": ["Start (s)"],
     "end_s": ["Stop (s)"],
-    "modifiers": ["Modifiers", "Modifier #1"],
+    **_MODIFIERS,
     "comment": ["Comment start"],
 }
-_TABULAR = {
-    **_SHARED,
-    "time": [],
-    "status": ["Behavior type"],
-    "modifiers": ["Modifier #1", "Modifier 1"],
-    "comment": [],
-}
+_TABULAR = {**_SHARED, "time": [], "status": ["Behavior type"], **_MODIFIERS, "comment": []}
 _TEXT = pl.concat_str(
-    pl.col("^(modifiers|comment)$"), pl.lit(None, pl.String), separator="; ", ignore_nulls=True
+    pl.col("^(modifier.*|comment)$"), pl.lit(None, pl.String), separator="; ", ignore_nulls=True
 )
 
 
 def is_aggregated(sheet: Sheet) -> bool:
+    """Whether this is the aggregated export, which has a row for each event."""
     titled = sheet.header(_AGGREGATED, ["student", "code", "type", "start_s", "end_s"]) is not None
-    return titled or _untitled_type(sheet) is not None
+    return titled or _type_column_without_header(sheet) is not None
 
 
 def is_tabular(sheet: Sheet) -> bool:
+    """Whether this is the tabular export, which has a row for each start and each stop."""
     return sheet.header(_TABULAR, ["student", "code", "time", "status"]) is not None
 
 
 def read_aggregated(sheet: Sheet) -> pl.DataFrame:
     """Events with `_name`, the observation's id, in place of group and task."""
-    if (at := _untitled_type(sheet)) is None:
+    if (at := _type_column_without_header(sheet)) is None:
         rows = sheet.table(_AGGREGATED, ["student", "code", "start_s", "end_s"])
     else:
         columns = {
@@ -58,16 +57,14 @@ def read_aggregated(sheet: Sheet) -> pl.DataFrame:
 
 
 def read_tabular(sheet: Sheet) -> pl.DataFrame:
-    """As `read_aggregated`, with each START paired with its STOP."""
+    """As `read_aggregated`, with each START paired with the STOP of the same subject and modifiers."""
     rows = parse_times(sheet.table(_TABULAR, ["student", "code", "time", "status"]), ["time"], sheet.name)
+    identifying = [column for column in (*_SHARED, *_MODIFIERS) if column in rows]
     faults, ends = Faults(), {}
     running: dict[tuple[str, ...], int] = {}
     for row in rows.iter_rows(named=True):
         status, place = normalise_name(row["status"] or "").upper(), f"{sheet.name}, row {row['_row']}"
-        key = tuple(
-            normalise_name(row.get(column) or "")
-            for column in ("observation", "student", "code", "modifiers")
-        )
+        key = tuple(normalise_name(row[column] or "") for column in identifying)
         if status == "POINT":
             ends[row["_row"]] = row["time"]
         elif status == "START":
@@ -90,7 +87,7 @@ def read_tabular(sheet: Sheet) -> pl.DataFrame:
     return _events(rows, next(preamble, None))
 
 
-def _untitled_type(sheet: Sheet) -> int | None:
+def _type_column_without_header(sheet: Sheet) -> int | None:
     """Some versions write no header. The column that holds only STATE and POINT then places the others."""
     rows = [row for row in sheet.top() if sum(map(bool, row)) > 2]
     candidates = range(5, len(rows[0]) - 2) if rows else ()

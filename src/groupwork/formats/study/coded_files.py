@@ -1,5 +1,6 @@
 """Reading one file of coded observations, in whichever of the supported formats it is."""
 
+import mimetypes
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,9 +19,12 @@ from groupwork.formats.readers import Evidence, Reader, UnknownFormatError, choo
 from groupwork.formats.study import boris, grid, tables
 from groupwork.formats.study.draft_table import STAMP
 from groupwork.formats.tables.reader import SUFFIXES, Sheet, read_sheets
+from groupwork.formats.text import encoding_notes
 
 ELAN_SUFFIXES = (".eaf", ".etf")
 SIDE_TABLES = ("ratings", "tasks", "members")
+USE_LISTEN = "To rate a transcript or a recording, use `groupwork listen`."
+_TALK_SUFFIXES = (".vtt", ".srt", ".docx", ".m4a", ".flac", ".ogg", ".mkv", ".webm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,7 @@ class Part:
         tables: Its tables, under the names that a study gives them.
         unread: Titles of columns that were left out.
         further: Titles of the user's own columns of events, which are kept.
+        notes: What had to be guessed in reading it.
     """
 
     format: str = "unknown"
@@ -44,6 +49,7 @@ class Part:
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
     further: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def _read_grid(sheet: Sheet) -> Part:
@@ -96,17 +102,21 @@ def read_coded_file(path: Path, name: str | None = None) -> list[Part]:
         document = read_eaf(path, name)
         return [Part(suffix[1:], name, document.name, [document])]
     if suffix not in SUFFIXES and path.exists():
+        media_type = mimetypes.guess_type(path)[0] or ""
+        if suffix in _TALK_SUFFIXES or media_type.startswith(("audio/", "video/")):
+            raise UnknownFormatError(f"{name} holds no codes. {USE_LISTEN}")
         raise UnknownFormatError(
             f"{name} is not a kind of file that is read here. "
             f"Codes come in {', '.join(ELAN_SUFFIXES + SUFFIXES)}."
         )
-    sheets = [sheet for sheet in read_sheets(path) if len(sheet.cells) or sheet.titles]
+    with encoding_notes() as notes:
+        sheets = [sheet for sheet in read_sheets(path) if len(sheet.cells) or sheet.titles]
     if not sheets:
         raise UnknownFormatError(f"{name} is empty.")
     readers = _sheet_readers([sheet for sheet in sheets if not sheet.hidden], path.stem)
     if not readers:
-        raise UnknownFormatError(_unknown_format_message(sheets[0], name))
-    return [_read_sheet(sheet, readers.get(sheet), path, len(readers) > 1) for sheet in sheets]
+        raise UnknownFormatError(" ".join([_unknown_format_message(sheets[0], name), *notes]))
+    return [replace(_read_sheet(s, readers.get(s), path, len(readers) > 1), notes=notes) for s in sheets]
 
 
 def _sheet_readers(sheets: Sequence[Sheet], file_stem: str) -> dict[Sheet, SheetReader]:
@@ -162,9 +172,10 @@ def _unknown_format_message(sheet: Sheet, name: str) -> str:
     """Names the missing column if the sheet is nearly a table of events, and else lists the formats."""
     needed = REQUIRED["events"]
     if any(sheet.header(tables.TITLES, rest) is not None for rest in combinations(needed, len(needed) - 1)):
-        return sheet.lacking(tables.TITLES, needed)
+        has_speech = sheet.header(tables.TITLES, ["text"]) is not None
+        return " ".join([sheet.lacking(tables.TITLES, needed), *([USE_LISTEN] if has_speech else [])])
     return (
         f"{name} is not an ELAN or BORIS export, a grid of students by minutes, or a table with the "
         "columns group, task, student, code, start_s and end_s. "
-        f"It begins: {listing((cell[:40] for cell in sheet.top()[0] if cell), 12)}."
+        f"It begins: {listing((cell[:40] for cell in sheet.top()[0] if cell), 12)}. {USE_LISTEN}"
     )

@@ -64,6 +64,7 @@ def _describe(path: Path, parts: list[Part], notes: list[str]) -> Description:
     rows = Counter[str]()
     for part in parts:
         rows.update({name: len(table) for name, table in part.tables.items()})
+    notes += [note for part in parts for note in part.notes]
     notes += [
         f"{part.file}: these columns are not read: {listing(part.unread)}." for part in parts if part.unread
     ]

@@ -3,7 +3,7 @@
 import filecmp
 import os
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,11 +17,12 @@ from groupwork.data.validation import validate_study
 from groupwork.data.words import column_key, listing, natural_key, normalise_name
 from groupwork.formats.elan.tier_tables import ONLY_TASK, TierTables, named_fields
 from groupwork.formats.readers import UnknownFormatError
-from groupwork.formats.study.coded_files import Part, read_coded_file
+from groupwork.formats.study.coded_files import USE_LISTEN, Part, read_coded_file
 from groupwork.formats.study.rubric_file import read_rubric
 from groupwork.formats.tables.reader import SUFFIXES
 
 RUBRIC_FILE = "rubric.toml"
+REVIEW_LIST = ".review.csv"  # Ends the name of the list that is written beside an ELAN file of drafts.
 _RUBRIC = re.compile(r".*rubric.*\.toml(\.txt)?", re.IGNORECASE)
 
 
@@ -62,6 +63,7 @@ def assemble(
         for name, table in part.tables.items():
             with faults.gather():
                 tables[name].append(placed_table(table, name, part, rubric))
+        notes += part.notes
         if part.unread:
             notes.append(f"{part.file}: these columns were not read: {listing(part.unread)}.")
         # One of these may be a coder or a rank under a title that is not known.
@@ -72,7 +74,7 @@ def assemble(
     found, tier_notes = tiers.tables()
     for name, table in found.items():
         tables[name].append(table)
-    joined = {name: pl.concat(found, how="diagonal_relaxed") for name, found in tables.items() if found}
+    joined = _join_tables(tables, rubric)
     notes += tier_notes
     if "events" in joined and len(joined["events"]):
         with faults.gather():
@@ -82,10 +84,29 @@ def assemble(
             " ".join([f"No codes were found in {listing(map(str, paths))}.", *notes])
             + " A study holds ELAN files, a grid of students by minutes, or a table with the columns group, "
             "task, student, code, start_s and end_s. For a scheme of your own, "
-            "`groupwork init DIR FILE...` drafts a rubric from your files."
+            "`groupwork init DIR FILE...` drafts a rubric from your files. " + USE_LISTEN
         )
+    if faults:  # A wrongly guessed encoding may be their cause.
+        faults.extend(note for part in parts for note in part.notes)
     faults.raise_any()
     return study
+
+
+def _join_tables(tables: Mapping[str, list[pl.DataFrame]], rubric: Rubric) -> dict[str, pl.DataFrame]:
+    """Join all the files' tables of each kind. A further column keeps the first spelling of its title."""
+    titles: dict[str, str] = {}
+    joined = {}
+    for kind, found in tables.items():
+        known = {*TABLES[kind], *rubric.dimensions, "_row", "_file", "_tier"}
+        renamed = [
+            table.rename(
+                {c: titles.setdefault(column_key(c) or c, c) for c in table.columns if c not in known}
+            )
+            for table in found
+        ]
+        if renamed:
+            joined[kind] = pl.concat(renamed, how="diagonal_relaxed")
+    return joined
 
 
 def load_parts(paths: Sequence[Path]) -> tuple[list[Part], list[str], Faults]:
@@ -170,7 +191,7 @@ def _elan_files(folder: Path) -> list[Path]:
 def _study_files(folder: Path) -> list[Path]:
     """The folder's own tables and ELAN files; the ELAN files of its subfolders if it has no codes itself."""
     own = _visible([p for p in folder.iterdir() if p.suffix.lower() in (".eaf", *SUFFIXES) and p.is_file()])
-    own = [path for path in own if not _RUBRIC.fullmatch(path.name)]
+    own = [path for path in own if not _RUBRIC.fullmatch(path.name) and not path.name.endswith(REVIEW_LIST)]
     if any(path.suffix.lower() == ".eaf" or normalise_name(path.stem) == "events" for path in own):
         return own
     return own + [file for inner in _folders(folder) for file in _elan_files(inner)]
@@ -200,10 +221,10 @@ def placed_table(table: pl.DataFrame, kind: str, part: Part, rubric: Rubric) -> 
         if "_name" in table
         else pl.repeat(part.name, len(table), eager=True)
     )
-    fields = {
-        name: {"task": ONLY_TASK} | named_fields(name, part.file, rubric, "task" in table)
-        for name in names.unique()
-    }
+    fields = {}
+    for name in names.unique():
+        students = set(table["student"].filter(names == name).unique()) if kind == "events" else set()
+        fields[name] = {"task": ONLY_TASK} | named_fields(name, part.file, rubric, "task" in table, students)
     if "group" in table:  # A grid of several groups is one lesson, which its name stands for.
         fields = {
             name: {**found, "task": name if found["task"] == ONLY_TASK else found["task"]}

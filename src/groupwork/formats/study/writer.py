@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import Any, TypeVar
 
@@ -10,10 +11,10 @@ import polars as pl
 
 from groupwork.data.arrays import Floats
 from groupwork.data.rubric import Naming, Rubric
-from groupwork.data.study import RATINGS, TASK, TASKS, Study
+from groupwork.data.study import EVENTS, RATINGS, TASK, TASKS, Study
 from groupwork.data.words import natural_key
 from groupwork.formats.elan.eaf_writer import eaf_bytes, milliseconds
-from groupwork.formats.elan.tier_roles import DETAILS
+from groupwork.formats.elan.tier_roles import DETAILS, OWN_COLUMN
 from groupwork.formats.elan.tier_tables import PROPERTY
 from groupwork.formats.elan.tiers import Document, Tier
 from groupwork.formats.output import file_name, table_bytes
@@ -38,6 +39,7 @@ def workbook_files(study: Study) -> Files:
 
 def elan_files(study: Study) -> Files:
     """An ELAN file for each coder's coding of each recording, and tables for what ELAN has no place for."""
+    study = _move_task_columns(study)
     files: Files = {RUBRIC_FILE: rubric_text(study.rubric.model_copy(update={"elan": Naming()}))}
     files |= {f"{document.name}.eaf": eaf_bytes(document) for document in elan_documents(study)}
     tables = study.tables()
@@ -51,6 +53,20 @@ def elan_files(study: Study) -> Files:
     if "members" in tables:
         files["members.csv"] = table_bytes(tables["members"], ".csv")
     return files
+
+
+def _move_task_columns(study: Study) -> Study:
+    """Move to `tasks` the further columns of events that have one value in each task, such as `class`.
+
+    There they hold for codes that are added in ELAN too. The other columns get tiers of their own.
+    """
+    further = [column for column in study.events.columns if column not in (*EVENTS, *study.tasks.columns)]
+    moved = [c for c in further if study.events.n_unique([*TASK, c]) == study.events.n_unique(TASK)]
+    if not moved:
+        return study
+    values = study.events.select(*TASK, *moved).unique(maintain_order=True)
+    tasks = study.tasks.join(values, on=TASK, how="full", coalesce=True, maintain_order="left_right")
+    return replace(study, events=study.events.drop(moved), tasks=tasks)
 
 
 def template_bytes(rubric: Rubric, students: int = 5) -> bytes:
@@ -191,7 +207,9 @@ def _task_tiers(rubric: Rubric, tasks: dict[str, Row], ratings: list[Row], coder
 def _code_tiers(events: pl.DataFrame, coder: str | None) -> Iterator[Tier]:
     """`events` are in order of student, layer, rank and time in the recording."""
     start, end, codes = events["start_s"].to_numpy(), events["end_s"].to_numpy(), events["code"].to_list()
-    details = {name: events[name].to_list() for name in DETAILS if events[name].count()}
+    further = {OWN_COLUMN + c: c for c in events.columns if c not in (*EVENTS, "_recording", "_at")}
+    columns = {name: name for name in DETAILS} | further
+    details = {kind: events[column].to_list() for kind, column in columns.items() if events[column].count()}
     keys, runs, at = (events[c].to_list() for c in ("student", "layer", "rank")), [], 0
     for key, same in groupby(zip(*keys, strict=True)):
         runs.append((key, slice(at, at := at + len(list(same)))))

@@ -47,6 +47,8 @@ def xlsx_layout(xml: bytes, text_lengths: Sequence[int]) -> SheetLayout:
             layout.merged.append((slice(top, bottom + 1), slice(left, right + 1)))
             continue
         row_number = int(element.get("r", row_number + 1))
+        if not len(element):
+            continue
         places: Any = _FILLED_CELL_PLACES(element)
         if places:
             column_letters.update([place.rstrip("0123456789") for place in places])

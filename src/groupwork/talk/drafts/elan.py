@@ -15,7 +15,7 @@ from groupwork.formats.elan.tier_roles import REVIEW
 from groupwork.formats.elan.tier_tables import PROPERTY
 from groupwork.formats.elan.tiers import Document, Tier
 from groupwork.formats.output import all_or_none, table_bytes, updating, write_new_files, write_table
-from groupwork.formats.study.reader import RUBRIC_FILE
+from groupwork.formats.study.reader import REVIEW_LIST, RUBRIC_FILE
 from groupwork.formats.study.rubric_file import rubric_text
 from groupwork.formats.study.writer import Files, elan_documents, lanes, span_tier
 from groupwork.formats.tables.reader import SUFFIXES, read_table
@@ -50,7 +50,7 @@ def write_draft_elan(drafts: Study, speech: pl.DataFrame | None, path: Path) -> 
                 document, properties={PROPERTY: dumps(loads(document.properties[PROPERTY]) | {"file": name})}
             )
         files[path.name if single else f"{name}.eaf"] = eaf_bytes(_marked(document, own))
-        files[f"{name}.review.csv"] = table_bytes(review_list(own), ".csv")
+        files[f"{name}{REVIEW_LIST}"] = table_bytes(review_list(own), ".csv")
     with all_or_none():
         if single:
             return write_new_files(path.parent, files)
