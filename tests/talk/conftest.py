@@ -36,7 +36,7 @@ def synthetic():
 def teams(tmp_path):
     """A Teams transcript in which Dee hardly speaks."""
     said = [
-        ("Ana", "What do you think we should measure first?"),
+        ("Ana", "What is the length of the longer wood bar?"),
         ("Ben", "We should measure the length of the bridge because it changes."),
         ("Cai", "Yes, I agree."),
         ("Ana", "No, I don't think so."),

@@ -181,6 +181,7 @@ def test_the_shipped_weights_are_small_credited_and_current():
     assert ready.WEIGHTS.stat().st_size < 1_000_000
     assert "DeliData" in coder.credit
     assert "MultiCAT" in coder.credit
+    assert "AMI" in coder.credit
     assert coder.rubric.layers == ready.ready_rubric().layers
     assert coder.predict(["do you want the ruler", "the blue one?", "nope"]).tolist() == [
         "Ask",

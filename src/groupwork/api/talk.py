@@ -42,9 +42,10 @@ METHODS = Methods[Coder](
     "talk",
     {
         "context": "talk.coding.coder:ContextCoder",
-        "cues": "talk.coding.ready:CueCoder",
+        "cues": "talk.coding.coder:CueCoder",
         "tfidf": "talk.coding.coder:TfidfCoder",
-        "ready": "talk.coding.ready:ReadyCoder",
+        "phrases": "talk.coding.ready:ReadyCoder",
+        "ready": "talk.coding.ready:FiveCodeCoder",
     },
 )
 
@@ -108,7 +109,7 @@ def _experiment(
 ) -> CoderExperiment:
     kind = METHODS(method)
     settings: dict[str, Any] = {"encoder": encoder} if encoder else {}
-    if kind is ready.ReadyCoder:
+    if kind in (ready.ReadyCoder, ready.FiveCodeCoder):
         raise InputError(
             'The "ready" coder is fitted already. To fit its like on your own codes, use --method cues.'
         )

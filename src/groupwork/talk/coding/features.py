@@ -24,7 +24,8 @@ _THING = (
     r"(?:is|are|was|does|did|would|should|will|isn't|doesn't|wouldn't) (?:it|that|this|there|the|these|those)"
 )
 _QUESTION_WORD = r"(?:what|what's|whats|which|who|who's|why|how|where|where's)"
-# Turns of phrase that mean the same whatever the task is about. Their weights are learned.
+# Cue phrases for the methods "context" and "cues". Users' model files hold a weight for each, in this order,
+# so they must not change. The ready coder has a list of its own, in phrases.py.
 CUES = {
     "opens with a verb": rf"{_LEAD}(?:{_AUXILIARY} {_PERSON}|{_THING})\b",
     "opens with a question word": rf"{_LEAD}{_QUESTION_WORD}\b",
@@ -47,42 +48,53 @@ CUES = {
     "reason": r"\b(?:because|since|if|so that|means|then)\b",
 }
 _CUES = [re.compile(pattern) for pattern in CUES.values()]
-_MOST_CHARACTERS = 2000
+_MAX_CHARACTERS = 2000
+_MIN_QUESTION_SHARE = 0.04
 
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
-    """What was said, with its neighbours in the task. Their codes are never known to a coder."""
+    """An utterance's text with its context. A coder never sees the neighbours' codes.
+
+    Attributes:
+        before, after: The texts of the previous and the next utterance in the task, or "".
+        same_before, same_after: Whether the same student said those.
+        punctuated: Whether the task's transcript marks questions, so that a missing mark is evidence.
+    """
 
     text: str
     before: str = ""
     after: str = ""
     same_before: bool = False
     same_after: bool = False
+    punctuated: bool = False
 
 
 def in_context(utterances: pl.DataFrame) -> Inputs:
     """An `Utterance` for each row of a transcript's table."""
-    text, student = pl.col("text").fill_null("").str.head(_MOST_CHARACTERS), pl.col("student")
+    text, student = pl.col("text").fill_null("").str.head(_MAX_CHARACTERS), pl.col("student")
     rows = utterances.select(
         text,
         *(text.shift(by, fill_value="").over(TASK).alias(f"text {by}") for by in (1, -1)),
         *(student.eq_missing(student.shift(by).over(TASK)).alias(f"same {by}") for by in (1, -1)),
+        punctuated=text.str.contains("?", literal=True).mean().over(TASK) > _MIN_QUESTION_SHARE,
     )
     return np.fromiter((Utterance(*row) for row in rows.iter_rows()), dtype=object, count=len(rows))
 
 
 def as_utterances(inputs: Inputs) -> list[Utterance]:
-    """Plain strings serve too, as utterances with no neighbours."""
+    """The inputs as `Utterance` objects. A plain string becomes an utterance with no neighbours."""
     return [item if isinstance(item, Utterance) else Utterance(str(item)) for item in inputs]
 
 
 def lengths(texts: Sequence[str], most: float = np.inf) -> Vectors:
+    """(texts, 3): the log of the word count, capped at `most`; whether it is 1; and whether it is up to 3."""
     words = np.array([len(text.split()) for text in texts])
     return np.column_stack([np.log1p(words.clip(0, most)) - 2, words == 1, words <= 3]).astype(np.float32)
 
 
 def question_marks(texts: Sequence[str]) -> Vectors:
+    """(texts, 2): whether a text has a question mark, and whether it ends with one."""
     return np.array([("?" in text, text.endswith("?")) for text in texts], np.float32).reshape(-1, 2)
 
 
@@ -102,6 +114,6 @@ def _cues_in(text: str) -> tuple[bool, ...]:
     return tuple(cue.search(plain) is not None for cue in _CUES)
 
 
-def framed(texts: Sequence[str]) -> list[str]:
+def with_boundaries(texts: Sequence[str]) -> list[str]:
     """The texts between two marker words, so that word pairs show how an utterance opens and closes."""
     return [f"_opens {text} _closes" for text in texts]

@@ -9,7 +9,7 @@ from groupwork.data.transcript import UNCLEAR, Transcript
 from groupwork.formats.study.source import build_study
 from groupwork.talk.coding.coder import Coder
 from groupwork.talk.coding.features import in_context
-from groupwork.talk.coding.ready import ReadyCoder, is_english
+from groupwork.talk.coding.ready import FiveCodeCoder, ReadyCoder, is_english
 
 CODER = "talk-model"
 
@@ -47,7 +47,9 @@ def draft_study(transcript: Transcript, coder: Coder) -> Study:
 def caution(coder: Coder, transcript: Transcript) -> str:
     """What goes wherever the drafts are shown."""
     said = ["These codes are a model's drafts, for a person to check.", coder.caution]
-    if isinstance(coder, ReadyCoder) and not is_english(transcript.utterances["text"].drop_nulls().to_list()):
+    if isinstance(coder, ReadyCoder | FiveCodeCoder) and not is_english(
+        transcript.utterances["text"].drop_nulls().to_list()
+    ):
         said.insert(
             0, "This talk does not read as English, so its codes mean nothing. Train a coder of your own."
         )
