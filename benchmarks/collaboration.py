@@ -11,7 +11,7 @@ from measure import SHARED, run_parts, show, side_by_side
 
 from groupwork.api import collaboration
 from groupwork.collaboration.advice.result import advise
-from groupwork.collaboration.models.ordinal import OrdinalRater
+from groupwork.collaboration.models.estimators import OrdinalRater
 from groupwork.collaboration.simulation import simulate_study
 from groupwork.data.rubric import builtin_rubric
 from groupwork.data.selection import Selection

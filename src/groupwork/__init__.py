@@ -25,10 +25,10 @@ _HOMES = {
     "evaluate": "api.collaboration",
     "train": "api.collaboration",
     "compare": "api.collaboration_comparison",
-    "on_cluster": "learning.cluster",
+    "on_cluster": "learning.jobs.cluster",
     "load_model": "api.collaboration",
     "save_model": "learning.experiment",
-    "OrdinalRater": "collaboration.models.ordinal",
+    "OrdinalRater": "collaboration.models.estimators",
     "demo": "api.demonstration",
     "simulate_study": "collaboration.simulation",
 }

@@ -8,10 +8,10 @@ from sklearn import metrics
 import groupwork
 from groupwork import InputError
 from groupwork.learning.cases import Cases, Control
+from groupwork.learning.controls import OrdinalRegression
 from groupwork.learning.evaluation import evaluate
 from groupwork.learning.experiment import Experiment
 from groupwork.learning.folds import unit_folds
-from groupwork.learning.ordinal import OrdinalRegression
 
 
 def cases(levels=3, groups=12, signal=2.0):

@@ -14,11 +14,11 @@ import polars as pl
 import pytest
 
 from groupwork.data.errors import InputError
-from groupwork.learning import cluster, resume
 from groupwork.learning.cases import Cases
+from groupwork.learning.controls import OrdinalRegression
 from groupwork.learning.evaluation import evaluate, fit_and_predict
-from groupwork.learning.ordinal import OrdinalRegression
-from groupwork.learning.parallel import run_jobs
+from groupwork.learning.jobs import cluster, resume
+from groupwork.learning.jobs.parallel import run_jobs
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 CASES = Cases(X, (X[:, 0] > 0) * 1, ("low", "high"), pl.DataFrame({"group": np.arange(40) // 5}), "group")
@@ -99,8 +99,8 @@ def test_cores_give_what_one_core_gives():
 def test_ctrl_c_stops_the_workers_and_keeps_their_folds():
     script = """
         import sys, time, numpy
-        from groupwork.learning.parallel import run_jobs
-        from groupwork.learning.resume import Finished, resumable
+        from groupwork.learning.jobs.parallel import run_jobs
+        from groupwork.learning.jobs.resume import Finished, resumable
 
         def work(i):
             time.sleep(0.6 if i < 2 else 100)

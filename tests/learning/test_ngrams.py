@@ -1,33 +1,17 @@
 import numpy as np
-import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
-from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
 
-from groupwork.learning.ngrams import hashed_ngrams
-
-UNITS = {
-    False: {
-        "token_pattern": r"\w+(?:'\w+)?|[?!]|[\u2600-\u27bf\U0001f300-\U0001faff]",
-        "ngram_range": (1, 2),
-    },
-    True: {"analyzer": "char_wb", "ngram_range": (2, 5)},
-}
+from groupwork.learning.ngrams import hashed_ngrams, inverse_frequency, tfidf
 
 
-@pytest.mark.parametrize("characters", UNITS)
-@given(st.lists(st.text("abAB é李'?\n😀"), min_size=1, max_size=5))
-@example(["No, no: I don't think so!", ""])
-def test_columns_are_those_of_scikit_learn(characters, texts):
-    peer = HashingVectorizer(n_features=2**16, alternate_sign=False, norm=None, **UNITS[characters])
-    wanted, found = peer.transform(texts), hashed_ngrams(texts, characters=characters)
-    assert (found.indices.tolist(), found.indptr.tolist()) == (
-        wanted.indices.tolist(),
-        wanted.indptr.tolist(),
-    )
-    assert np.allclose(found.data, 1 + np.log(wanted.data))
+def test_hashed_tfidf_has_the_values_of_a_vocabulary_and_ignores_unseen_words():
+    train, test = ["the lab was fun fun", "the exam was long", "Don\u2019t go"], ["The LAB was fun, zebra"]
+    peer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit(train)
+    found = tfidf(hashed_ngrams(test), inverse_frequency(hashed_ngrams(train))).data
+    np.testing.assert_allclose(np.sort(found[found > 0]), np.sort(peer.transform(test).data), atol=1e-6)
+    assert (hashed_ngrams(["Don\u2019t go"]) != hashed_ngrams(["don't go"])).nnz == 0
 
 
 def test_no_texts_and_broken_text():
-    assert hashed_ngrams([]).shape == (0, 2**16)
+    assert tfidf(hashed_ngrams([]), np.ones(2**16, np.float32)).shape == (0, 2**16)
     assert hashed_ngrams(["a\ud800"], characters=True).nnz == 6

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
-from groupwork.learning.ordinal import even_thresholds, fit_ordinal, level_probabilities, matched_cuts
+from groupwork.learning.methods.ordinal import even_thresholds, fit_ordinal, level_probabilities, matched_cuts
 
 
 def test_a_flat_prior_gives_the_fit_of_statsmodels():

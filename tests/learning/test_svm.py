@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
+from groupwork.learning.methods.svm import KernelSVM
 from groupwork.learning.model_file import load_model, save_model
-from groupwork.learning.svm import KernelSVM
 
 
 def blobs(labels, cases=150):

@@ -13,8 +13,8 @@ from groupwork import InputError
 from groupwork.learning import text
 from groupwork.learning.cache import cached_vectors
 from groupwork.learning.cases import Cases
+from groupwork.learning.controls import OrdinalRegression
 from groupwork.learning.evaluation import train
-from groupwork.learning.ordinal import OrdinalRegression
 from groupwork.learning.pretrained import (
     fingerprint,
     folder_fingerprint,

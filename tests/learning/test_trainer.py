@@ -6,7 +6,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 
 from groupwork.data.errors import InputError
 from groupwork.learning.folds import validation_split
-from groupwork.learning.trainer import (
+from groupwork.learning.methods.trainer import (
     Schedule,
     fit_network,
     in_order,

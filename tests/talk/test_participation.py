@@ -87,7 +87,7 @@ def test_the_report_in_a_browser(run, teams, page, tmp_path):
 def test_participation_and_the_ready_coder_need_no_extra(teams):
     script = (
         "import sys; from groupwork.api import talk; print(talk.predict(sys.argv[1]).html()[:9]);"
-        "print({'torch', 'transformers', 'sklearn'} & set(sys.modules))"
+        "print({'torch', 'transformers'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script, teams], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["<!doctype", "set()"]

@@ -5,7 +5,7 @@ from functools import partial
 
 from groupwork.collaboration.assessment import Assessment
 from groupwork.collaboration.methods import METHODS
-from groupwork.collaboration.models.ordinal import OrdinalRater
+from groupwork.collaboration.models.ordinal import OrdinalModel
 from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.rating.pipeline import rate_study
 from groupwork.collaboration.rating.task import AdviceOptions, RatedTask, rate_tasks
@@ -109,7 +109,7 @@ def assess_timeline(
         The task's rating, explanation and advice.
     """
     options = AdviceOptions(exempt={(timeline.group, student) for student in exempt})
-    model = model or OrdinalRater.rule(rubric, list(timeline.tracks))
+    model = model or OrdinalModel.rule(rubric, list(timeline.tracks))
     return rate_tasks(model, [timeline], rubric.rule, options)[0]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from groupwork.collaboration.methods import METHODS
 from groupwork.collaboration.models.cases import rated_cases
-from groupwork.collaboration.models.rater import Rater
+from groupwork.collaboration.models.estimators import RaterEstimator
 from groupwork.collaboration.networks.codings import coding_cases
 from groupwork.collaboration.timelines import in_rubric
 from groupwork.data.errors import InputError
@@ -21,7 +21,7 @@ from groupwork.learning.experiment import Experiment, checked_settings, run_eval
 from groupwork.learning.scores import Evaluation
 
 
-class RatingExperiment(Experiment[Rater]):
+class RatingExperiment(Experiment[RaterEstimator]):
     """A second study is read in the terms of the first one's rubric."""
 
     @property
@@ -49,7 +49,7 @@ def experiment(
     fallback: Rubric | None = None,
     seed: int = 0,
     **settings: Any,
-) -> Experiment[Rater]:
+) -> Experiment[RaterEstimator]:
     """A method with its `settings`, such as `seed`, and the study's rated tasks.
 
     With `each_coder` every coder's coding is a case. `papers` is that, and the papers' full settings.
@@ -84,7 +84,7 @@ def train(
     each_coder: bool = False,
     seed: int = 0,
     **settings: Any,
-) -> Rater:
+) -> RaterEstimator:
     """Fit a model that rates collaboration, and score it on held-out groups.
 
     Args:
@@ -168,7 +168,7 @@ def evaluate(
     return run_evaluation(build, study, test=test, hold_out=hold_out, folds=folds, jobs=jobs, control=control)
 
 
-def load_model(path: File) -> Rater:
+def load_model(path: File) -> RaterEstimator:
     """Read a model that rates collaboration.
 
     Args:

@@ -7,7 +7,7 @@ from typing import Any
 
 from groupwork.api.collaboration import experiment
 from groupwork.collaboration.methods import METHODS
-from groupwork.collaboration.models.rater import Rater
+from groupwork.collaboration.models.estimators import RaterEstimator
 from groupwork.collaboration.networks.codings import with_shuffled_ratings
 from groupwork.data.errors import InputError, choose
 from groupwork.data.rubric import Rubric
@@ -35,7 +35,7 @@ ROWS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 NETWORKS = ("mlp", "resnet", "cnn")
 OPTIMISTIC = "Optimistic, with the epoch picked on the test group"
-Builder = Callable[[], Experiment[Rater]]
+Builder = Callable[[], Experiment[RaterEstimator]]
 
 
 def plan(
@@ -47,7 +47,7 @@ def plan(
     each_coder: bool = False,
     optimistic: bool = False,
     seed: int = 0,
-) -> Plan[Rater]:
+) -> Plan[RaterEstimator]:
     """List the experiments that `compare` runs, with the same parameters.
 
     The first table has every row, on the chosen layers. Then each layer gets a table in each modality
@@ -159,7 +159,7 @@ def _modality_settings(study: Study, selection: Selection) -> dict[str, tuple[st
     return settings
 
 
-def _optimistic(build: Builder, shuffled: bool) -> Experiment[Rater]:
+def _optimistic(build: Builder, shuffled: bool) -> Experiment[RaterEstimator]:
     """The row with its epoch picked on the test group, and perhaps with its ratings shuffled."""
     honest = build()  # This names the extra, if PyTorch is missing.
     from groupwork.collaboration.networks.network_rater import fit_with_test_epoch

@@ -26,7 +26,7 @@ from groupwork.cli.output import say, say_json, warn
 if TYPE_CHECKING:
     from groupwork.collaboration.advice.result import Advice
     from groupwork.collaboration.assessment import Assessment
-    from groupwork.collaboration.models.rater import Rater
+    from groupwork.collaboration.models.estimators import RaterEstimator
     from groupwork.collaboration.rating.explanation import Explanation
     from groupwork.collaboration.rating.task import RatedTask
     from groupwork.data.selection import Selection
@@ -88,7 +88,7 @@ def experiment(
     settings: Settings = None,
     seed: Seed = 0,
     **reading: Any,
-) -> "Experiment[Rater]":
+) -> "Experiment[RaterEstimator]":
     from groupwork.api import collaboration
     from groupwork.collaboration.methods import METHODS
     from groupwork.learning.experiment import checked_settings
@@ -112,7 +112,7 @@ def plan(
         Option("--optimistic", help="Add the papers' figure, with the epoch picked on the test group."),
     ] = False,
     seed: Seed = 0,
-) -> "Plan[Rater]":
+) -> "Plan[RaterEstimator]":
     from groupwork.api import collaboration_comparison
 
     return collaboration_comparison.plan(
@@ -129,9 +129,10 @@ def plan(
 def assessment(
     chosen: Chosen, model: ModelFile = None, pseudonymise: Pseudonymise = False, **wish: Any
 ) -> "Assessment":
-    from groupwork.api import assessment, collaboration
+    from groupwork.api import assessment
+    from groupwork.collaboration.methods import METHODS
 
-    rater = collaboration.load_model(model) if model else None
+    rater = METHODS.load(model) if model else None
     study, selection = chosen(fallback=rater.rubric if rater else None)
     return assessment.recommend(study, rater, selection, pseudonymise=pseudonymise, **wish)
 

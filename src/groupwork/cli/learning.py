@@ -48,8 +48,8 @@ def train(
     json: Json = False,
 ) -> None:
     """Fit a model on labelled data, and save it with its held-out scores."""
-    from groupwork.learning.cluster import on_cluster
     from groupwork.learning.experiment import save_model
+    from groupwork.learning.jobs.cluster import on_cluster
 
     _protect(experiment, out)
     with on_cluster(cluster):
@@ -84,7 +84,7 @@ def evaluate(
     import polars as pl
 
     from groupwork.formats.output import check_replaceable, protect_inputs, table_bytes, write_table
-    from groupwork.learning.cluster import on_cluster
+    from groupwork.learning.jobs.cluster import on_cluster
 
     _protect(experiment, predictions)
     protect_inputs([test], predictions)
@@ -119,8 +119,8 @@ def compare(
 ) -> None:
     """Score every method side by side, as in the paper's tables."""
     from groupwork.formats.output import all_or_none
-    from groupwork.learning.cluster import on_cluster
-    from groupwork.learning.resume import resumable
+    from groupwork.learning.jobs.cluster import on_cluster
+    from groupwork.learning.jobs.resume import resumable
     from groupwork.reports.comparison import compare_plan, format_of
 
     _protect(plan, *report or (), figures)

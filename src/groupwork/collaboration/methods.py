@@ -1,12 +1,16 @@
 """The methods that rate collaboration."""
 
-from groupwork.collaboration.models.rater import Rater
+from typing import TYPE_CHECKING
+
 from groupwork.learning.experiment import Methods
 
-METHODS: Methods[Rater] = Methods(
+if TYPE_CHECKING:
+    from groupwork.collaboration.models.estimators import RaterEstimator
+
+METHODS: Methods["RaterEstimator"] = Methods(
     "collaboration",
     {
-        "ordinal": "collaboration.models.ordinal:OrdinalRater",
+        "ordinal": "collaboration.models.estimators:OrdinalRater",
         "svm": "collaboration.networks.svm:SVMRater",
         "mlp": "collaboration.networks.raters:MLPRater:networks",
         "resnet": "collaboration.networks.raters:ResNetRater:networks",

@@ -16,7 +16,7 @@ from groupwork.feedback.readers.picture import find_picture, read_picture
 from groupwork.feedback.readers.survey import read_comments
 from groupwork.learning.cases import Cases
 from groupwork.learning.estimator import as_inputs
-from groupwork.learning.parallel import progress
+from groupwork.learning.jobs.parallel import progress
 
 SENTIMENTS = ("negative", "neutral", "positive")
 MAX_LABELS = 20

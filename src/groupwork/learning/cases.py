@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,10 @@ import polars as pl
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError, choose
 from groupwork.data.timeline import Timeline
-from groupwork.learning.estimator import Estimator, Inputs
+from groupwork.learning.model import Inputs
+
+if TYPE_CHECKING:
+    from groupwork.learning.estimator import Estimator
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +27,7 @@ class Control:
         meaning: Added to the verdict if this control predicts the labels and the method does not beat it.
     """
 
-    estimator: Estimator
+    estimator: "Estimator"
     inputs: Inputs
     meaning: str = ""
 

@@ -1,4 +1,4 @@
-"""Controls made from a column of the data, such as a task's number: can it alone predict the labels?"""
+"""The simple models that controls use, and controls made from a column of the data, such as the task."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,13 @@ from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError, choose
 from groupwork.learning.cases import Cases, Control
 from groupwork.learning.estimator import Arrays, Estimator, Inputs
-from groupwork.learning.ordinal import OrdinalRegression
+from groupwork.learning.methods.ordinal import (
+    THRESHOLD_SD,
+    even_thresholds,
+    fit_ordinal,
+    level_probabilities,
+    matched_cuts,
+)
 
 MOST_CATEGORIES = 30
 
@@ -56,7 +62,39 @@ def _column_features(column: pl.Series) -> Floats:
 
 
 @dataclass(eq=False, kw_only=True)
-class LogisticControl(Estimator):
+class _ControlEstimator(Estimator):
+    """A control is fitted on each fold and then dropped, so it has no model file."""
+
+    def state(self) -> tuple[Arrays, dict[str, Any]]:
+        raise TypeError("A control is never saved.")
+
+    def restore(self, arrays: Arrays, facts: dict[str, Any]) -> None:
+        raise TypeError("A control is never saved.")
+
+
+@dataclass(eq=False, kw_only=True)
+class OrdinalRegression(_ControlEstimator):
+    """Cumulative-logit regression on a few numeric columns, as a control for ratings."""
+
+    method = "ordinal regression"
+
+    def _fit(self, X: Inputs, y: Ints, groups: Inputs) -> None:
+        # A constant column gets an infinite spread, and so no weight.
+        centre, spread = X.mean(axis=0), np.where(X.std(axis=0) > 1e-9, X.std(axis=0), np.inf)
+        thresholds = even_thresholds(len(self.labels_))
+        prior_sd = np.r_[np.ones(X.shape[1]), np.full(len(thresholds), THRESHOLD_SD)]
+        fit = fit_ordinal((X - centre) / spread, y, np.r_[np.zeros(X.shape[1]), thresholds], prior_sd)
+        self.coefficients_ = fit.coefficients / spread
+        self.thresholds_ = fit.thresholds + centre @ self.coefficients_
+        self.cuts_ = matched_cuts(X @ self.coefficients_, y, self.thresholds_)
+
+    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
+        scores = X @ self.coefficients_
+        return np.searchsorted(self.cuts_, scores), level_probabilities(scores, self.thresholds_)
+
+
+@dataclass(eq=False, kw_only=True)
+class LogisticControl(_ControlEstimator):
     """Logistic regression with balanced classes, as a control for labels that have no order."""
 
     method = "logistic regression"
@@ -75,9 +113,3 @@ class LogisticControl(Estimator):
         probabilities = np.zeros((len(X), len(self.labels_)))
         probabilities[:, self.pipeline_.classes_] = self.pipeline_.predict_proba(X)
         return probabilities.argmax(axis=1), probabilities
-
-    def state(self) -> tuple[Arrays, dict[str, Any]]:
-        raise TypeError("A control is never saved.")
-
-    def restore(self, arrays: Arrays, facts: dict[str, Any]) -> None:
-        raise TypeError("A control is never saved.")

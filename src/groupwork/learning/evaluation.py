@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -14,13 +14,16 @@ from groupwork.data.errors import InputError
 from groupwork.data.words import count
 from groupwork.learning.cache import current_run, encoding_once
 from groupwork.learning.cases import Cases
-from groupwork.learning.estimator import Estimator, Inputs
 from groupwork.learning.folds import Fold, unit_folds
-from groupwork.learning.parallel import on_cores, run_jobs
-from groupwork.learning.resume import Finished, resumable
+from groupwork.learning.jobs.parallel import on_cores, run_jobs
+from groupwork.learning.jobs.resume import Finished, resumable
+from groupwork.learning.model import Inputs
 from groupwork.learning.scores import MAJORITY, Evaluation
 
-Method = TypeVar("Method", bound=Estimator)
+if TYPE_CHECKING:
+    from groupwork.learning.estimator import Estimator
+
+Method = TypeVar("Method", bound="Estimator")
 FoldResult = tuple[Ints, Floats, Floats]
 FoldRunner = Callable[[Any, Inputs, Inputs, Ints, Fold], FoldResult]
 
@@ -32,10 +35,12 @@ class Searching(Protocol):
     An evaluation makes the same choice, but runs each setting of each fold as a job of its own.
     """
 
-    def candidates(self) -> Sequence[Estimator]: ...
+    def candidates(self) -> Sequence["Estimator"]: ...
 
 
-def fit_and_predict(method: Estimator, inputs: Inputs, names: Inputs, units: Ints, fold: Fold) -> FoldResult:
+def fit_and_predict(
+    method: "Estimator", inputs: Inputs, names: Inputs, units: Ints, fold: Fold
+) -> FoldResult:
     """A fold's predictions and probabilities, and the loss by which settings are chosen."""
     train, test = fold
     fitted = replace(method).fit(inputs[train], names[train], units[train])
@@ -45,7 +50,7 @@ def fit_and_predict(method: Estimator, inputs: Inputs, names: Inputs, units: Int
 @resumable()
 @encoding_once()
 def evaluate(
-    estimator: Estimator,
+    estimator: "Estimator",
     cases: Cases,
     folds: int | None = None,
     jobs: int | None = None,
@@ -63,7 +68,7 @@ def evaluate(
     units, shared = own.units, _overlaps(own, splits)
 
     def held_out(
-        method: Estimator, inputs: Inputs, title: str, trial: FoldRunner = fit_and_predict
+        method: "Estimator", inputs: Inputs, title: str, trial: FoldRunner = fit_and_predict
     ) -> tuple[Ints, Floats]:
         method = replace(method, labels=cases.labels)
         settings = method.candidates() if isinstance(method, Searching) else [method]
@@ -153,7 +158,7 @@ def _job(
     inputs: Inputs,
     names: Inputs,
     units: Ints,
-    item: tuple[Fold, Estimator],
+    item: tuple[Fold, "Estimator"],
 ) -> FoldResult:
     with encoding_once(run):
         return trial(item[1], inputs, names, units, item[0])

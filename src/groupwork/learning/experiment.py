@@ -10,17 +10,19 @@ from dataclasses import dataclass, fields, replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from groupwork.data.errors import InputError, choose
 from groupwork.data.extras import require
 from groupwork.learning import evaluation, model_file
 from groupwork.learning.cases import Cases
-from groupwork.learning.controls import with_column_controls
-from groupwork.learning.estimator import Estimator
+from groupwork.learning.model import Model
 from groupwork.learning.scores import Evaluation
 
-Method = TypeVar("Method", bound=Estimator)
+if TYPE_CHECKING:
+    from groupwork.learning.estimator import Estimator
+
+Method = TypeVar("Method", bound="Estimator")
 Data = TypeVar("Data")
 _SET_BY_THE_DATA = ("labels", "rubric", "layers", "dimension")
 
@@ -57,7 +59,7 @@ class Methods(Generic[Method]):
         return model_file.load_model(Path(path), self.analysis, self)
 
 
-def checked_settings(kind: type[Estimator], given: Mapping[str, Any]) -> dict[str, Any]:
+def checked_settings(kind: type[Model], given: Mapping[str, Any]) -> dict[str, Any]:
     """Check a user's settings against a method's fields, and convert each value to its field's type.
 
     The setting `search` maps other settings to lists of values to try, which are checked in turn.
@@ -81,7 +83,7 @@ def checked_settings(kind: type[Estimator], given: Mapping[str, Any]) -> dict[st
     return settings
 
 
-def save_model(model: Estimator, path: str | PathLike[str]) -> Path:
+def save_model(model: "Estimator", path: str | PathLike[str]) -> Path:
     """Write any analysis's model as one safetensors file.
 
     Args:
@@ -121,6 +123,8 @@ class Experiment(Generic[Method]):
         control: str | Sequence[str] = (),
     ) -> Evaluation:
         """Score the method on held-out units, or on a second data set's cases. See `run_evaluation`."""
+        from groupwork.learning.controls import with_column_controls  # It imports scikit-learn.
+
         cases = self.cases if test is None else self.cases.joined(self._align_test(test))
         cases = with_column_controls(cases.held_out_by(hold_out), control)
         runner, folds = self.optimistic_runner or evaluation.fit_and_predict, None if test else folds

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -15,13 +15,17 @@ from groupwork.data.errors import InputError
 from groupwork.data.rubric import Naming, Rubric, parse_rubric
 from groupwork.formats.output import updating, write_file
 from groupwork.formats.transaction import would_be_lost
-from groupwork.learning.estimator import Arrays, Estimator
+from groupwork.learning.model import Arrays
+
+if TYPE_CHECKING:
+    from groupwork.learning.estimator import Estimator
+
 
 FORMAT = 1
-Method = TypeVar("Method", bound=Estimator)
+Method = TypeVar("Method", bound="Estimator")
 
 
-def model_bytes(model: Estimator) -> bytes:
+def model_bytes(model: "Estimator") -> bytes:
     arrays, facts = model.state()
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     settings = model.get_params()
@@ -45,7 +49,7 @@ def model_bytes(model: Estimator) -> bytes:
     return save(arrays, {"groupwork": json.dumps(header, allow_nan=False)})
 
 
-def save_model(model: Estimator, path: Path) -> Path:
+def save_model(model: "Estimator", path: Path) -> Path:
     with updating(path):  # A model's own checksum shows that it is unchanged, wherever it was made.
         check_model_path(path)
         return write_file(path, model_bytes(model))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from groupwork.learning.cache import Vectors, cached_vectors
-from groupwork.learning.parallel import progress
+from groupwork.learning.jobs.parallel import progress
 from groupwork.learning.pretrained import MINILM, encoder_folder, folder_fingerprint
 from groupwork.learning.text_encoders import load_encoder
 

@@ -15,7 +15,7 @@ import numpy as np
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError, suggest
 from groupwork.data.extras import require
-from groupwork.learning.parallel import progress
+from groupwork.learning.jobs.parallel import progress
 from groupwork.learning.pretrained import load_pretrained
 from groupwork.recording.audio import RATE, Samples
 

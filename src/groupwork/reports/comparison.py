@@ -12,8 +12,8 @@ from groupwork.learning import notebook
 from groupwork.learning.cache import encoding_once
 from groupwork.learning.comparison import ComparedMethods
 from groupwork.learning.experiment import Experiment, Method, Plan
-from groupwork.learning.parallel import progress
-from groupwork.learning.resume import resumable
+from groupwork.learning.jobs.parallel import progress
+from groupwork.learning.jobs.resume import resumable
 from groupwork.learning.scores import Evaluation
 
 

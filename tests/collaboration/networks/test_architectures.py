@@ -7,7 +7,7 @@ from scipy import stats
 
 from groupwork.collaboration.networks.architectures import CNN, MLP, ResNet, cross_entropy, loss_factors
 from groupwork.collaboration.networks.augmentation import beta_above, by_seat, draw_epoch, neighbours
-from groupwork.learning.trainer import parameter_count, seeded
+from groupwork.learning.methods.trainer import parameter_count, seeded
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from groupwork.collaboration.networks.descent import descend, gradient
 from groupwork.collaboration.networks.network_rater import fit_with_test_epoch
 from groupwork.collaboration.rating.explanation import explain
 from groupwork.learning.evaluation import fit_and_predict, outer_folds
-from groupwork.learning.parallel import on_cores
+from groupwork.learning.jobs.parallel import on_cores
 
 every_method = pytest.mark.parametrize("method", ["svm", "mlp", "resnet", "cnn"])
 ROLES = groupwork.Selection(["role"])

@@ -15,8 +15,8 @@ from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.data.signal import Signal
 from groupwork.learning.estimator import Arrays, Estimator, Inputs
 from groupwork.learning.folds import inner_folds
+from groupwork.learning.methods.svm import KernelSVM
 from groupwork.learning.metrics import ratio
-from groupwork.learning.svm import KernelSVM
 
 SELECTION_FOLDS = 3
 LEAST_READ = 0.95

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 else:
     torch = require("torch", "networks")
 
-from groupwork.learning import trainer
-from groupwork.learning.ordinal import sigmoid
+from groupwork.learning.methods import trainer
+from groupwork.learning.methods.ordinal import sigmoid
 
 LAYERS = (800, 800, 500, 100, 50)
 EPOCHS, BATCH = 10, 128

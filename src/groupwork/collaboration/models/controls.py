@@ -8,8 +8,8 @@ import numpy as np
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.timeline import Timeline
 from groupwork.learning.cases import Control
+from groupwork.learning.controls import OrdinalRegression
 from groupwork.learning.estimator import Inputs, as_inputs
-from groupwork.learning.ordinal import OrdinalRegression
 
 LENGTH_AND_SIZE = "task length and group size"
 CODED_LAYERS = "which layers were coded"

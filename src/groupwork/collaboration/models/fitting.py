@@ -12,8 +12,7 @@ import numpy as np
 from groupwork.collaboration.models.features import Features
 from groupwork.collaboration.models.rule import WeightRule
 from groupwork.data.arrays import Floats, Ints
-from groupwork.learning.estimator import Arrays, Inputs
-from groupwork.learning.ordinal import (
+from groupwork.learning.methods.ordinal import (
     THRESHOLD_SD,
     OrdinalFit,
     even_thresholds,
@@ -21,6 +20,7 @@ from groupwork.learning.ordinal import (
     matched_cuts,
     sigmoid,
 )
+from groupwork.learning.model import Arrays, Inputs
 
 # For each family of features: its prior's standard deviation relative to that of the shares, and how much
 # such a feature is taken to vary between tasks until there are enough tasks to tell.

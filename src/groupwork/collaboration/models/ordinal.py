@@ -19,21 +19,22 @@ from groupwork.data.rubric import Rubric
 from groupwork.data.selection import AFFECT
 from groupwork.data.timeline import Timeline
 from groupwork.data.words import normalise_name
-from groupwork.learning.estimator import Arrays, Inputs
-from groupwork.learning.ordinal import level_probabilities
+from groupwork.learning.methods.ordinal import level_probabilities
+from groupwork.learning.model import Arrays, Inputs
 
 
 @dataclass(eq=False, kw_only=True)
-class OrdinalRater(Rater):
-    """A penalised cumulative-logit model over readable features. `X` is a sequence of timelines.
+class OrdinalModel(Rater):
+    """A penalised cumulative-logit model over readable features.
 
     The score is `reference + coefficients @ (features - centre)`. A layer that a task lacks adds nothing.
+    `OrdinalRater` is this model as a scikit-learn estimator.
     """
 
     method = "ordinal"
 
     @classmethod
-    def rule(cls, rubric: Rubric, layers: Sequence[str] = ()) -> "OrdinalRater | None":
+    def rule(cls, rubric: Rubric, layers: Sequence[str] = ()) -> "OrdinalModel | None":
         """The rubric's own rule, which needs no fitting; None if the layers have no weights."""
         model = cls(rubric=rubric, layers=layers)
         rule = WeightRule.of(rubric, model._allowed_layers())

@@ -7,11 +7,10 @@ from itertools import compress
 from typing import Any, ClassVar
 
 from groupwork.data.arrays import Floats, Ints, Mask
-from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric, builtin_rubric
 from groupwork.data.timeline import Timeline
 from groupwork.data.words import listing
-from groupwork.learning.estimator import Estimator, Inputs
+from groupwork.learning.model import Model
 
 MIN_IMPORTANCE_KEPT = 1 / 3
 
@@ -40,7 +39,7 @@ class Reason:
 
 
 @dataclass(eq=False, kw_only=True)
-class Rater(Estimator):
+class Rater(Model):
     """A method that rates timelines from the `layers` of a rubric; by default from all that are coded.
 
     In `cells`, a first axis lists variants of one track's (students, steps, codes). A variant only moves
@@ -128,12 +127,3 @@ class Rater(Estimator):
         """Whether a task that lacks these layers can be rated on the others."""
         kept = sum(self.importance(name) for name in self.layers_ if name not in missing)
         return kept >= MIN_IMPORTANCE_KEPT * sum(map(self.importance, self.layers_))
-
-    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
-        rated = self.rate(list(X))
-        if rated.probabilities is None:
-            raise InputError("The rubric's rule gives no probabilities. Fit the model on rated tasks first.")
-        return rated.levels, rated.probabilities
-
-    def _own_labels(self) -> list[str]:
-        return list(self.rubric.scales[self.dimension])

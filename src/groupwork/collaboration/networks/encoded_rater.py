@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from groupwork.collaboration.models.rater import Rater, Ratings
+from groupwork.collaboration.models.estimators import RaterEstimator
+from groupwork.collaboration.models.rater import Ratings
 from groupwork.collaboration.networks.representations import Grid, Histogram
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError, choose
@@ -20,7 +21,7 @@ _VARIANTS_AT_ONCE = 256
 
 
 @dataclass(eq=False, kw_only=True)
-class EncodedRater(Rater):
+class EncodedRater(RaterEstimator):
     """A rater that classifies an encoding. Its score is the expected rating, counting the worst as 0.
 
     Once fitted, `mixes_` has each layer's shares of codes in the training tasks, and `optional_` the layers

@@ -17,13 +17,13 @@ from groupwork.collaboration.networks.augmentation import Floats32, Samples, by_
 from groupwork.collaboration.networks.encoded_rater import EncodedRater
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.timeline import Timeline
-from groupwork.learning import trainer
 from groupwork.learning.estimator import Arrays, Inputs
 from groupwork.learning.evaluation import FoldResult
 from groupwork.learning.folds import Fold, validation_split
+from groupwork.learning.jobs.parallel import run_jobs
+from groupwork.learning.jobs.resume import Finished, resumable
+from groupwork.learning.methods import trainer
 from groupwork.learning.metrics import ratio
-from groupwork.learning.parallel import run_jobs
-from groupwork.learning.resume import Finished, resumable
 
 _JOBS_ON_A_GPU = 2
 

@@ -10,7 +10,7 @@ from groupwork.collaboration.networks.encoded_rater import EncodedRater
 from groupwork.collaboration.networks.representations import Histogram
 from groupwork.data.arrays import Floats, Ints
 from groupwork.learning.estimator import Arrays, Inputs
-from groupwork.learning.svm import KernelSVM
+from groupwork.learning.methods.svm import KernelSVM
 
 _STEP = 1e-6
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from groupwork.collaboration.advice.result import AdviceMethod
 from groupwork.collaboration.advice.search import search
-from groupwork.collaboration.models.ordinal import OrdinalRater
+from groupwork.collaboration.models.ordinal import OrdinalModel
 from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.networks.descent import differentiable, gradient
 from groupwork.collaboration.rating.drafts import TALK_CODER, draft_origins
@@ -81,7 +81,7 @@ def _rule(study: Study, selection: Selection) -> Rater | None:
     readable = study.events.filter(~_is_drafted_event(study))["layer"].unique()
     layers = [name for name in readable if name in selected]
     return (
-        OrdinalRater.rule(study.rubric, layers) if layers and selection.scale(study)[0] == "quality" else None
+        OrdinalModel.rule(study.rubric, layers) if layers and selection.scale(study)[0] == "quality" else None
     )
 
 

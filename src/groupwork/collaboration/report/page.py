@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from groupwork.collaboration.agreement.result import Agreement, measure_agreement
-from groupwork.collaboration.models.ordinal import OrdinalRater
+from groupwork.collaboration.models.ordinal import OrdinalModel
 from groupwork.collaboration.rating.cards import Card
 from groupwork.collaboration.rating.study import RatedStudy
 from groupwork.collaboration.rating.task import RatedTask
@@ -161,7 +161,7 @@ class StudyReport:
     @cached_property
     def coefficients(self) -> pl.DataFrame | None:
         model = self.assessed.model
-        return model.coefficients() if isinstance(model, OrdinalRater) and model.basis_ != "rubric" else None
+        return model.coefficients() if isinstance(model, OrdinalModel) and model.basis_ != "rubric" else None
 
     @cached_property
     def charts(self) -> dict[str, Chart]:
@@ -192,7 +192,7 @@ class StudyReport:
         students = {(task.group, student) for task in assessed.tasks for student in task.timeline.students}
         layers = ((name, study.rubric.layers[name]) for name in assessed.layers)
         settings = (
-            {k: v for k, v in model.get_params().items() if k not in ("rubric", "labels")} if model else {}
+            {k: v for k, v in model.settings().items() if k not in ("rubric", "labels")} if model else {}
         )
         return [
             ("Rubric", study.rubric.name),

@@ -21,7 +21,7 @@ from groupwork.learning.folds import validation_split
 torch = require("torch", "language")
 
 from groupwork.feedback.sentiment.fusion_network import FusionNetwork, cross_entropy, joint_loss  # noqa: E402
-from groupwork.learning import trainer  # noqa: E402
+from groupwork.learning.methods import trainer  # noqa: E402
 
 PARTS = ("hashtags", "gate", "objects", "scene", "shared", "private")
 MOST_HASHTAGS = 30

@@ -14,7 +14,7 @@ from groupwork.data.extras import require
 from groupwork.feedback.readers.picture import read_picture
 from groupwork.formats.text import read_bytes
 from groupwork.learning.cache import Vectors, cached_vectors
-from groupwork.learning.parallel import progress
+from groupwork.learning.jobs.parallel import progress
 from groupwork.learning.pretrained import fingerprint, load_pretrained, load_tokenizer, loading, model_folder
 
 SIGLIP = "google/siglip-base-patch16-224"

@@ -10,7 +10,7 @@ from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal
 from groupwork.learning.cases import Cases
 from groupwork.learning.folds import inner_folds
-from groupwork.learning.parallel import progress
+from groupwork.learning.jobs.parallel import progress
 from groupwork.movement import CONFIDENCE, SEGMENT_S
 from groupwork.movement.events.rule import find_movements
 from groupwork.movement.methods.recogniser import Recogniser

@@ -16,7 +16,7 @@ require("torch", "networks")
 import torch  # noqa: E402
 from torch import nn  # noqa: E402
 
-from groupwork.learning import trainer  # noqa: E402
+from groupwork.learning.methods import trainer  # noqa: E402
 
 BINS = int(25 * WINDOW_S) + 1
 BATCH = 64

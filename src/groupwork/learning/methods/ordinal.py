@@ -1,12 +1,10 @@
 """Cumulative-logit regression with normal priors: P(level <= j) = sigmoid(threshold[j] - score)."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from groupwork.data.arrays import Floats, Ints
-from groupwork.learning.estimator import Arrays, Estimator, Inputs
 
 # A tenth of a case in every inner level keeps thresholds in order where a level never occurs.
 _ORDER = 0.1
@@ -91,31 +89,3 @@ def matched_cuts(scores: Floats, y: Ints, thresholds: Floats) -> Floats:
     trust = support**2 / (support**2 + 9.0)
     cuts: Floats = trust * np.quantile(scores, below / len(y)) + (1 - trust) * thresholds
     return np.maximum.accumulate(cuts)
-
-
-@dataclass(eq=False, kw_only=True)
-class OrdinalRegression(Estimator):
-    """The model on a few plain columns, as a control."""
-
-    method = "ordinal regression"
-
-    def _fit(self, X: Inputs, y: Ints, groups: Inputs) -> None:
-        centre, spread = X.mean(axis=0), np.where(X.std(axis=0) > 1e-9, X.std(axis=0), np.inf)
-        thresholds = even_thresholds(len(self.labels_))
-        prior_sd = np.r_[np.ones(X.shape[1]), np.full(len(thresholds), THRESHOLD_SD)]
-        fit = fit_ordinal((X - centre) / spread, y, np.r_[np.zeros(X.shape[1]), thresholds], prior_sd)
-        slopes = fit.coefficients / spread
-        shifted = fit.thresholds + centre @ slopes
-        self.arrays_ = {"slopes": slopes, "thresholds": shifted, "cuts": matched_cuts(X @ slopes, y, shifted)}
-
-    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
-        scores = X @ self.arrays_["slopes"]
-        return np.searchsorted(self.arrays_["cuts"], scores), level_probabilities(
-            scores, self.arrays_["thresholds"]
-        )
-
-    def state(self) -> tuple[Arrays, dict[str, Any]]:
-        return self.arrays_, {}
-
-    def restore(self, arrays: Arrays, facts: dict[str, Any]) -> None:
-        self.arrays_ = arrays

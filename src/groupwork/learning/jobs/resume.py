@@ -31,7 +31,7 @@ def folds_folder() -> Path | None:
 @cache
 def _code() -> bytes:
     """A digest of the package's source: folds from before an upgrade or an edit are not those of today."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
     return sha256(b"".join(map(Path.read_bytes, sources))).digest()
 
 

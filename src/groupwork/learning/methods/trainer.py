@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from groupwork.data.errors import InputError
 from groupwork.learning.estimator import Arrays
-from groupwork.learning.parallel import progress
+from groupwork.learning.jobs.parallel import progress
 
 Network = TypeVar("Network", bound=nn.Module)
 Batch = Sequence[NDArray[Any] | Tensor]

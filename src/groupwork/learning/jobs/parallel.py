@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from groupwork.learning import cluster
-from groupwork.learning.resume import Finished
+from groupwork.learning.jobs import cluster
+from groupwork.learning.jobs.resume import Finished
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -1,16 +1,21 @@
-"""A kernel SVM that scikit-learn fits and plain arrays hold."""
+"""A kernel SVM that scikit-learn fits, stored as plain arrays so that a model file needs no pickle."""
 
 import warnings
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.svm import SVC
 
 from groupwork.data.arrays import Floats, Ints
 from groupwork.learning.estimator import Arrays, Estimator, Inputs
 from groupwork.learning.folds import inner_folds
 
-_KERNEL_CELLS = 4_000_000
+_MAX_KERNEL_CELLS = 4_000_000
 
 
 @dataclass(eq=False, kw_only=True)
@@ -35,10 +40,8 @@ class KernelSVM(Estimator):
     calibration_folds: int = 3
 
     def _fit(self, X: Inputs, y: Ints, groups: Inputs) -> None:
-        from sklearn.linear_model import LogisticRegression
-
         X = np.asarray(X, dtype=float)
-        self.arrays_ = self._solve(X, y)
+        self.arrays_ = self._fit_svms(X, y)
         seen = len(self.arrays_["seen"])
         if seen < 2:
             return
@@ -46,19 +49,19 @@ class KernelSVM(Estimator):
         values = np.empty((len(y), seen * (seen - 1) // 2))
         for train, test in folds or [(np.arange(0), np.arange(len(y)))]:
             # A fold that lacks a label has no SVM for that label's pairs, so the full model stands in.
-            whole = len(np.unique(y[train])) == seen
-            values[test] = self._decide(self._solve(X[train], y[train]) if whole else self.arrays_, X[test])
+            has_every_label = len(np.unique(y[train])) == seen
+            values[test] = self._decision_values(
+                self._fit_svms(X[train], y[train]) if has_every_label else self.arrays_, X[test]
+            )
         platt = LogisticRegression(max_iter=1000, class_weight="balanced" if self.balanced else None)
         platt.fit(values, y)
-        slopes, offsets = platt.coef_, platt.intercept_
+        coefficients, offsets = platt.coef_, platt.intercept_
         if seen == 2:
-            slopes, offsets = np.vstack([0 * slopes, slopes]), np.r_[0, offsets]
-        self.arrays_ |= {"platt_slopes": slopes.T, "platt_offsets": offsets}
+            coefficients, offsets = np.vstack([0 * coefficients, coefficients]), np.r_[0, offsets]
+        self.arrays_ |= {"platt_slopes": coefficients.T, "platt_offsets": offsets}
 
-    def _solve(self, X: Floats, y: Ints) -> Arrays:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.svm import SVC
-
+    def _fit_svms(self, X: Floats, y: Ints) -> Arrays:
+        """Fit the SVMs. The array "seen" lists the labels that occur, and "weights" has a column a pair."""
         seen = np.unique(y)
         if len(seen) < 2:
             return {"seen": seen}
@@ -76,9 +79,12 @@ class KernelSVM(Estimator):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # Stopping there is what the caller asked.
             svc.fit(X, y)
-        owner = np.repeat(np.arange(len(seen)), svc.n_support_)
+        vector_label = np.repeat(np.arange(len(seen)), svc.n_support_)
         pairs = zip(*np.triu_indices(len(seen), 1), strict=True)
-        weights = [svc.dual_coef_[j - 1] * (owner == i) + svc.dual_coef_[i] * (owner == j) for i, j in pairs]
+        weights = [
+            svc.dual_coef_[j - 1] * (vector_label == i) + svc.dual_coef_[i] * (vector_label == j)
+            for i, j in pairs
+        ]
         # scikit-learn's values favour the later label with two labels, and the earlier with more.
         sign = 1 if len(seen) == 2 else -1
         return {
@@ -89,27 +95,22 @@ class KernelSVM(Estimator):
             "offsets": sign * svc.intercept_,
         }
 
-    def _decide(self, arrays: Arrays, X: Floats) -> Floats:
-        if len(arrays["seen"]) < 2:
-            return np.zeros((len(X), 0))
-        vectors, gamma = arrays["vectors"], arrays["gamma"][0]
-        values = []
-        for part in np.array_split(X, 1 + len(X) * len(vectors) // _KERNEL_CELLS):
-            kernel = part @ vectors.T
-            if self.kernel == "rbf":
-                kernel = np.exp(gamma * (2 * kernel - (part**2).sum(1)[:, None] - (vectors**2).sum(1)))
-            elif self.kernel == "poly":
-                kernel = (gamma * kernel + 1) ** self.degree
+    def _decision_values(self, arrays: Arrays, X: Floats) -> Floats:
+        """`decision_function` for the SVMs in `arrays`."""
+        if len(arrays["seen"]) < 2 or not len(X):
+            return np.zeros((len(X), len(arrays.get("offsets", ()))))
+        vectors, values = arrays["vectors"], []
+        settings = {"gamma": arrays["gamma"][0], "degree": self.degree, "coef0": 1}
+        for part in np.array_split(X, 1 + len(X) * len(vectors) // _MAX_KERNEL_CELLS):
+            kernel = pairwise_kernels(part, vectors, self.kernel, filter_params=True, **settings)
             values.append(kernel @ arrays["weights"] + arrays["offsets"])
         return np.concatenate(values)
 
     def decision_function(self, X: Inputs) -> Floats:
         """(cases, pairs of labels seen in training): (0, 1), (0, 2), ... Above 0 favours the later one."""
-        return self._decide(self.arrays_, np.asarray(X, dtype=float))
+        return self._decision_values(self.arrays_, np.asarray(X, dtype=float))
 
     def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
-        from scipy.special import softmax
-
         seen, values = self.arrays_["seen"], self.decision_function(X)
         earlier, later = np.triu_indices(len(seen), 1)
         votes = (np.where(values > 0, later, earlier)[:, :, None] == np.arange(len(seen))).sum(axis=1)

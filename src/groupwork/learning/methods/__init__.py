@@ -1,0 +1,1 @@
+"""Learning algorithms that several analyses share: ordinal regression, an SVM, and the training loop."""
