@@ -42,14 +42,14 @@ def stopping_after(folds, calls):
 
 def interrupt(folds):
     with pytest.raises(KeyboardInterrupt):
-        evaluate(OrdinalRegression(), CASES, jobs=1, trial=stopping_after(folds, []))
+        evaluate(OrdinalRegression(), CASES, jobs=1, runner=stopping_after(folds, []))
 
 
 def test_an_interrupted_run_carries_on_and_leaves_nothing_behind(capsys):
     whole = evaluate(OrdinalRegression(), CASES)
     interrupt(3)
     assert "Kept 3 finished folds" in capsys.readouterr().err
-    resumed = evaluate(OrdinalRegression(), CASES, jobs=1, trial=stopping_after(99, calls := []))
+    resumed = evaluate(OrdinalRegression(), CASES, jobs=1, runner=stopping_after(99, calls := []))
     assert len(calls) == 5
     assert (resumed.probabilities == whole.probabilities).all()
     assert not list(resume.folds_folder().iterdir())
@@ -65,14 +65,14 @@ def test_an_interrupted_run_carries_on_and_leaves_nothing_behind(capsys):
 )
 def test_kept_folds_serve_only_the_same_settings_and_data(method, cases):
     interrupt(3)
-    evaluate(method, cases, jobs=1, trial=stopping_after(99, calls := []))
+    evaluate(method, cases, jobs=1, runner=stopping_after(99, calls := []))
     assert len(calls) == 8
 
 
 def test_kept_folds_do_not_outlive_a_change_of_the_code(monkeypatch):
     interrupt(3)
     monkeypatch.setattr(resume, "_code", lambda: b"upgraded")
-    evaluate(OrdinalRegression(), CASES, jobs=1, trial=stopping_after(99, calls := []))
+    evaluate(OrdinalRegression(), CASES, jobs=1, runner=stopping_after(99, calls := []))
     assert len(calls) == 8
 
 
@@ -86,7 +86,7 @@ def test_no_fold_is_kept_with_the_cache_off(monkeypatch, tmp_path):
 def test_a_damaged_fold_is_run_again():
     interrupt(3)
     next(resume.folds_folder().glob("*/1.safetensors")).write_bytes(b"cut")
-    evaluate(OrdinalRegression(), CASES, jobs=1, trial=stopping_after(99, calls := []))
+    evaluate(OrdinalRegression(), CASES, jobs=1, runner=stopping_after(99, calls := []))
     assert len(calls) == 6
 
 
@@ -100,7 +100,7 @@ def test_ctrl_c_stops_the_workers_and_keeps_their_folds():
     script = """
         import sys, time, numpy
         from groupwork.learning.jobs.parallel import run_jobs
-        from groupwork.learning.jobs.resume import Finished, resumable
+        from groupwork.learning.jobs.resume import Checkpoint, resumable
 
         def work(i):
             time.sleep(0.6 if i < 2 else 100)
@@ -108,7 +108,7 @@ def test_ctrl_c_stops_the_workers_and_keeps_their_folds():
 
         try:
             with resumable():
-                run_jobs(work, range(6), "", 2, Finished("a run"))
+                run_jobs(work, range(6), "", 2, Checkpoint("a run"))
         except KeyboardInterrupt:
             sys.exit(130)
     """
@@ -147,7 +147,7 @@ def test_a_cluster_survives_a_killed_worker(scheduler, tmp_path):
         return fit_and_predict(method, inputs, names, units, fold)
 
     with cluster.on_cluster(scheduler.scheduler_address):
-        there = evaluate(OrdinalRegression(), CASES, trial=trial)
+        there = evaluate(OrdinalRegression(), CASES, runner=trial)
         with pytest.raises(InputError, match="not one of the labels"):
             run_jobs(lambda y: OrdinalRegression(labels=["a"]).fit(X[:1], [y]), ["b"], "")
     assert killed.exists()
@@ -155,11 +155,11 @@ def test_a_cluster_survives_a_killed_worker(scheduler, tmp_path):
 
 
 def test_a_scheduler_without_workers_or_gone_is_named(monkeypatch):
-    monkeypatch.setattr(cluster, "PATIENCE_S", 2)
+    monkeypatch.setattr(cluster, "TIMEOUT_S", 2)
     with distributed.LocalCluster(n_workers=0, dashboard_address=None, host="127.0.0.1") as local:
         address = local.scheduler_address
         with pytest.raises(InputError, match="has no workers"), cluster.on_cluster(address):
             pass
-    monkeypatch.setattr(cluster, "PATIENCE_S", 0.3)
+    monkeypatch.setattr(cluster, "TIMEOUT_S", 0.3)
     with pytest.raises(InputError, match="No Dask scheduler answers"), cluster.on_cluster(address):
         pass

@@ -50,14 +50,16 @@ def train(
     """Fit a model on labelled data, and save it with its held-out scores."""
     from groupwork.learning.experiment import save_model
     from groupwork.learning.jobs.cluster import on_cluster
+    from groupwork.learning.model_file import check_model_path
 
-    _protect(experiment, out)
+    _protect_inputs(experiment, out)
+    check_model_path(out)
     with on_cluster(cluster):
         model, evaluation = experiment().train(hold_out, folds, jobs)
     save_model(model, out)
     if json:
-        found = _record(evaluation) if evaluation else {"method": model.method}
-        say_json({**found, "model": str(out), "caution": model.caution})
+        record = _record(evaluation) if evaluation else {"method": model.method}
+        say_json({**record, "model": str(out), "caution": model.caution})
     elif evaluation:
         say_evaluation(evaluation)
     else:
@@ -86,15 +88,15 @@ def evaluate(
     from groupwork.formats.output import check_replaceable, protect_inputs, table_bytes, write_table
     from groupwork.learning.jobs.cluster import on_cluster
 
-    _protect(experiment, predictions)
+    _protect_inputs(experiment, predictions)
     protect_inputs([test], predictions)
     check_replaceable(predictions)
     if predictions:
         table_bytes(pl.DataFrame(), predictions.suffix)  # A wrong ending is refused now, not after the run.
     with on_cluster(cluster):
-        first = experiment()
-        second = experiment(data=test, **first.test_options).cases if test else None
-        evaluation = first.evaluate(hold_out, folds, jobs, second, control or ())
+        built = experiment()
+        test_cases = experiment(data=test, **built.test_options).cases if test else None
+        evaluation = built.evaluate(hold_out, folds, jobs, test_cases, control or ())
     evaluation = evaluation.pseudonymised() if pseudonymise else evaluation
     if predictions:
         table = evaluation.predictions()
@@ -123,7 +125,7 @@ def compare(
     from groupwork.learning.jobs.resume import resumable
     from groupwork.reports.comparison import compare_plan, format_of
 
-    _protect(plan, *report or (), figures)
+    _protect_inputs(plan, *report or (), figures)
     for path in report or ():
         format_of(path)
     # If a file cannot be written, the finished folds are still there for the next try.
@@ -147,6 +149,7 @@ def compare(
 
 
 def say_evaluation(evaluation: "Evaluation") -> None:
+    """Print an evaluation's tables, verdict and notes."""
     say(evaluation.summary, "")
     say_table(*evaluation.table())
     for title, table in evaluation.further_tables().items():
@@ -159,7 +162,8 @@ def _record(evaluation: "Evaluation") -> dict[str, Any]:
     return {**evaluation.record(), "seconds": evaluation.seconds, "notes": list(evaluation.notes)}
 
 
-def _protect(source: "partial[Any]", *outputs: Path | None) -> None:
+def _protect_inputs(source: "partial[Any]", *outputs: Path | None) -> None:
+    """Refuse outputs that would replace any path among the command's own options."""
     from groupwork.formats.output import protect_inputs
 
     protect_inputs([value for value in source.keywords.values() if isinstance(value, Path)], *outputs)

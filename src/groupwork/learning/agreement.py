@@ -45,9 +45,9 @@ class Codings:
     def pairs(self) -> Iterator[tuple[tuple[int, int], Ints, Ints, Ints]]:
         """Each two coders, with the units that they share and the labels that each gave them."""
         gaps = range(1, int(self.size.max()))
-        found = [np.flatnonzero(self.unit[gap:] == self.unit[:-gap]) for gap in gaps]
-        one = np.concatenate(found)
-        other = one + np.repeat(gaps, [len(rows) for rows in found])
+        matches = [np.flatnonzero(self.unit[gap:] == self.unit[:-gap]) for gap in gaps]
+        one = np.concatenate(matches)
+        other = one + np.repeat(gaps, [len(rows) for rows in matches])
         coders = int(self.coder.max()) + 1
         pair = self.coder[one] * coders + self.coder[other]
         order = pair.argsort(kind="stable")
@@ -70,8 +70,8 @@ class Agreement:
     icc_form: str | None = None
 
 
-class _Sums:
-    """Weighted counts in each bootstrap sample."""
+class _BootstrapSums:
+    """Weighted counts of the codings, for the data itself and then for each bootstrap sample of clusters."""
 
     def __init__(self, codings: Codings, seed: int | None) -> None:
         self.codings, self.clusters = codings, int(codings.cluster.max()) + 1
@@ -80,12 +80,13 @@ class _Sums:
             self.draws = np.vstack([self.draws, metrics.resamples(self.clusters, seed)])
 
     def by_cluster(self, unit: Ints, bin_: Ints | int, bins: int, amount: Floats | float = 1.0) -> Floats:
+        """(clusters, bins): each unit's `amount`, added to its bin."""
         weight = self.codings.weight[unit] * amount
         cell = self.codings.cluster[unit] * bins + bin_
         return np.bincount(cell, weight, self.clusters * bins).reshape(-1, bins).astype(float)
 
     def __call__(self, unit: Ints, bin_: Ints | int, bins: int, amount: Floats | float = 1.0) -> Floats:
-        """(samples, bins)."""
+        """(samples, bins): each unit's `amount`, added to its bin."""
         table = self.by_cluster(unit, bin_, bins, amount)
         used = table.any(axis=1)
         sums: Floats = self.draws[:, used] @ table[used]
@@ -99,14 +100,14 @@ class _Sums:
         )
 
     def confusion(self, unit: Ints, a: Ints, b: Ints, amount: Floats) -> Floats:
-        """(samples, labels, labels)."""
+        """(samples, labels, labels): how often the first coder gave one label and the second another."""
         labels = self.codings.labels
         return self(unit, a * labels + b, labels * labels, amount).reshape(-1, labels, labels)
 
 
 def measure(codings: Codings, seed: int | None = 0) -> Agreement:
     """All the statistics that apply, with 95% intervals unless `seed` is None."""
-    sums = _Sums(codings, seed)
+    sums = _BootstrapSums(codings, seed)
     pairs = {}
     means: dict[str, Floats] = {}
     # Percent agreement counts each pair of codings once, Fleiss each unit, and Krippendorff each coding.
@@ -117,61 +118,67 @@ def measure(codings: Codings, seed: int | None = 0) -> Agreement:
         amounts = (np.ones(len(unit)), 1 / (size * (size - 1)), 1 / (size - 1))
         tallies = np.array([sums.tally(unit, a, b, amount) for amount in amounts])
         pooled += tallies
-        own = {"cohen_kappa": _kappa(tallies[0])} | _pooled_scores(*[tallies[0]] * 3)
+        pair_samples = {"cohen_kappa": _kappa(tallies[0])} | _pooled_scores(*[tallies[0]] * 3)
         if codings.ordered:
             confusion = sums.confusion(unit, a, b, amounts[0])
             coincidences += sums.confusion(unit, a, b, amounts[2])
-            own["krippendorff_alpha"][:, 0] = _ordinal_alpha(confusion)
-            own["linear_kappa"], own["quadratic_kappa"] = (
+            pair_samples["krippendorff_alpha"][:, 0] = _ordinal_alpha(confusion)
+            pair_samples["linear_kappa"], pair_samples["quadratic_kappa"] = (
                 metrics.kappa(confusion, p)[:, None] for p in (1, 2)
             )
         shared = tallies[0, 0].sum(axis=1, keepdims=True)
-        for name in {"cohen_kappa", "linear_kappa", "quadratic_kappa"} & set(own):
-            defined = np.array([np.nan_to_num(own[name]), np.isfinite(own[name])])
+        for name in {"cohen_kappa", "linear_kappa", "quadratic_kappa"} & set(pair_samples):
+            defined = np.array([np.nan_to_num(pair_samples[name]), np.isfinite(pair_samples[name])])
             means[name] = means.get(name, 0.0) + defined * shared
         clusters = int(np.count_nonzero(np.bincount(codings.cluster[unit])))
-        pairs[pair] = float(shared[0, 0]), _scores(own, 0, clusters, len(unit), _by_chance(tallies[0])[0])
+        pairs[pair] = (
+            float(shared[0, 0]),
+            _scores(pair_samples, 0, clusters, len(unit), _chance_disagreement(tallies[0])[0]),
+        )
 
-    found = _pooled_scores(*pooled) | {name: ratio(*means[name]) for name in sorted(means)}
+    samples = _pooled_scores(*pooled) | {name: ratio(*means[name]) for name in sorted(means)}
     form = None
     if codings.ordered:
-        found["krippendorff_alpha"][:, 0] = _ordinal_alpha(coincidences)
+        samples["krippendorff_alpha"][:, 0] = _ordinal_alpha(coincidences)
         form, single, mean = _icc(sums)
-        found |= {"icc": single[:, None], "icc_of_mean": mean[:, None]}
-    given = sums.by_cluster(codings.unit, codings.label, codings.labels)
-    chance = _by_chance(pooled[0])
+        samples |= {"icc": single[:, None], "icc_of_mean": mean[:, None]}
+    label_counts = sums.by_cluster(codings.unit, codings.label, codings.labels)
+    chance = _chance_disagreement(pooled[0])
     units = np.bincount(np.unique(codings.unit * codings.labels + codings.label) % codings.labels)
     labels = {
         k: (
             float(column.sum()),
-            _scores(found, k + 1, int(np.count_nonzero(column)), units[k], chance[k + 1]),
+            _scores(samples, k + 1, int(np.count_nonzero(column)), units[k], chance[k + 1]),
         )
-        for k, column in enumerate(given.T)
+        for k, column in enumerate(label_counts.T)
         if column.any()
     }
-    return Agreement(_scores(found, 0, sums.clusters, len(codings.size), chance[0]), pairs, labels, form)
+    return Agreement(_scores(samples, 0, sums.clusters, len(codings.size), chance[0]), pairs, labels, form)
 
 
-def _scores(found: Samples, column: int, clusters: int, units: int, chance: float) -> Scores:
-    """Column 0 holds all labels together. `chance` is how often coders would differ by chance alone."""
-    differ = 1 - float(found["agreement"][0, column])
-    least, most = _wilson(differ, units)
+def _scores(statistics: Samples, column: int, clusters: int, units: int, chance: float) -> Scores:
+    """Each statistic's value and interval, for all labels together (`column` 0) or for one (1 + its index).
+
+    `chance` is how often coders would differ by chance alone.
+    """
+    disagreement = 1 - float(statistics["agreement"][0, column])
+    fewest, most = _wilson(disagreement, units)
     scores = {}
-    for name, samples in found.items():
+    for name, samples in statistics.items():
         if column >= samples.shape[1]:
             continue
         value = number(samples[0, column])
-        drawn = interval(samples[1:, column]) if clusters >= FEWEST_UNITS else None
-        if value is None or drawn is None:
+        bootstrap = interval(samples[1:, column]) if clusters >= FEWEST_UNITS else None
+        if value is None or bootstrap is None:
             scores[name] = Score(value)
             continue
         # A bootstrap cannot draw what was never seen: four groups that agree give 1 to 1. So the interval
         # also spans what the count of disagreements allows, each costing what those seen have cost.
         full_cost = 1 if name == "agreement" else 1 / chance
-        cost = (1 - value) / differ if differ > 1e-9 else full_cost
-        low, high = (value + (end - value) * _widening(clusters) for end in drawn)
-        low = min(low, value - max((most - differ) * cost, _wilson(0, units)[1] * full_cost))
-        high = max(high, value + (differ - least) * cost)
+        cost = (1 - value) / disagreement if disagreement > 1e-9 else full_cost
+        low, high = (value + (end - value) * _small_sample_factor(clusters) for end in bootstrap)
+        low = min(low, value - max((most - disagreement) * cost, _wilson(0, units)[1] * full_cost))
+        high = max(high, value + (disagreement - fewest) * cost)
         scores[name] = Score(
             value, (max(low, 0.0 if name == "agreement" else min(value, -1.0)), min(high, 1.0))
         )
@@ -185,24 +192,25 @@ def _wilson(share: float, n: int) -> tuple[float, float]:
     return (share + added / 2 - half) / (1 + added), (share + added / 2 + half) / (1 + added)
 
 
-def _widening(clusters: int) -> float:
-    """How much too narrow a bootstrap of few clusters is: t over z, as a series, and Bessel's factor."""
+def _small_sample_factor(clusters: int) -> float:
+    """How much to widen a bootstrap of few clusters: a series for t / z, times Bessel's correction."""
     df = clusters - 1
     return (1 + 1.21 / df + 1.44 / df**2 + 1.3 / df**3 + 0.81 / df**4) * math.sqrt(clusters / df)
 
 
-def _by_chance(tally: Floats) -> list[float]:
+def _chance_disagreement(tally: Floats) -> list[float]:
     """How often a second coder would differ by chance: in all, and where the first gave each label."""
     share = (tally[0, 0] + tally[1, 0]) / (2 * tally[0, 0].sum())
     return [float(1 - share @ share), *(1 - share).tolist()]
 
 
 def _with_total(by_label: Floats) -> Floats:
+    """(samples, 1 + labels): the sum over labels, and then each label."""
     return np.hstack([by_label.sum(axis=1, keepdims=True), by_label])
 
 
 def _kappa(tally: Floats) -> Floats:
-    """(samples, 1 + labels): one less the disagreement seen over that expected by chance."""
+    """(samples, 1 + labels): 1 - observed / expected disagreement, in all and then for each label."""
     first, second, both = tally
     n = first.sum(axis=1, keepdims=True)
     expected = ratio(first * (n - second) + second * (n - first), n, 0)
@@ -210,11 +218,13 @@ def _kappa(tally: Floats) -> Floats:
 
 
 def _pooled_scores(by_pair: Floats, by_unit: Floats, by_coding: Floats) -> Samples:
-    """The statistics that take no notice of which coder is which."""
-    each, fleiss, alpha = (np.array([a + b, a + b, 2 * both]) for a, b, both in (by_pair, by_unit, by_coding))
+    """Percent agreement, Fleiss's kappa and Krippendorff's alpha, which treat the coders as alike."""
+    pairwise, fleiss, alpha = (
+        np.array([a + b, a + b, 2 * both]) for a, b, both in (by_pair, by_unit, by_coding)
+    )
     n = alpha[0].sum(axis=1, keepdims=True)
     return {
-        "agreement": ratio(_with_total(each[2]), _with_total(each[0])),
+        "agreement": ratio(_with_total(pairwise[2]), _with_total(pairwise[0])),
         "fleiss_kappa": _kappa(fleiss),
         "krippendorff_alpha": 1 - (1 - _kappa(alpha)) * ratio(n - 1, n),
     }
@@ -223,14 +233,14 @@ def _pooled_scores(by_pair: Floats, by_unit: Floats, by_coding: Floats) -> Sampl
 def _ordinal_alpha(confusion: Floats) -> Floats:
     """Krippendorff's ordinal distance between two labels is the squared gap between their mid-ranks."""
     coincidences = confusion + confusion.swapaxes(1, 2)
-    given = coincidences.sum(axis=1)
-    rank = given.cumsum(axis=1) - given / 2
+    label_counts = coincidences.sum(axis=1)
+    rank = label_counts.cumsum(axis=1) - label_counts / 2
     distance = (rank[:, :, None] - rank[:, None]) ** 2
-    expected = np.einsum("si,sj,sij->s", given, given, distance)
-    return 1 - ratio((given.sum(axis=1) - 1) * (coincidences * distance).sum(axis=(1, 2)), expected)
+    expected = np.einsum("si,sj,sij->s", label_counts, label_counts, distance)
+    return 1 - ratio((label_counts.sum(axis=1) - 1) * (coincidences * distance).sum(axis=(1, 2)), expected)
 
 
-def _icc(sums: _Sums) -> tuple[str, Floats, Floats]:
+def _icc(sums: _BootstrapSums) -> tuple[str, Floats, Floats]:
     """Absolute agreement of one coder, and of the coders' mean (Shrout and Fleiss, 1979).
 
     The two-way form needs every coder to have rated every unit; otherwise the one-way form applies.

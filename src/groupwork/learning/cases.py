@@ -82,14 +82,14 @@ class Cases:
         # In single precision, the order in which a unit's cases were summed makes no difference.
         totals = [np.bincount(unit, column).astype(np.float32) for column in columns]
         mean_label = np.bincount(unit, self.truth) / np.bincount(unit)
-        order = np.lexsort([first_case, *reversed(totals), mean_label])
+        order = np.lexsort(np.array([first_case, *reversed(totals), mean_label]))
         numbers: Ints = np.argsort(order)[unit]
         return numbers
 
     def _input_totals(self) -> Floats:
         """A number for each case that depends on its inputs and on no name. It breaks ties in `units`."""
         if self.inputs.dtype.kind in "biuf":
-            return np.nansum(self.inputs, axis=tuple(range(1, self.inputs.ndim)), dtype=float)
+            return np.asarray(np.nansum(self.inputs, axis=tuple(range(1, self.inputs.ndim)), dtype=float))
         return np.array([_timeline_total(one) if isinstance(one, Timeline) else 0.0 for one in self.inputs])
 
     def held_out_by(self, column: str | None) -> "Cases":

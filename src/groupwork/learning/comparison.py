@@ -34,26 +34,31 @@ class Row:
         if not 2 <= evaluation.units <= len(evaluation.tested) / 2:
             return {}
         predicted = evaluation.controls[self.control][0] if self.control else None
-        each = metrics.summary(evaluation.unit_confusions(predicted), ordered=False)
-        return {key: (float(each[key].mean()), float(each[key].std())) for key in WEIGHTED}
+        by_unit = metrics.summary(evaluation.unit_confusions(predicted), ordered=False)
+        return {key: (float(by_unit[key].mean()), float(by_unit[key].std())) for key in WEIGHTED}
 
     @property
     def beats_controls(self) -> bool | None:
+        """None for a control, and for a row that was not held out."""
         return None if self.control or self.evaluation.optimistic else self.evaluation.beats_controls
 
     def text(self) -> dict[str, str]:
+        """The row's cells by column title, as they are shown."""
         cells = {"Method": self.name}
         for key in (*WEIGHTED, "macro_f1", "auc", self.evaluation.headline):
             if key in self.spreads:
                 cells[_HEADINGS[key]] = "{:.2f} ± {:.2f}".format(*self.spreads[key])
             elif key in self.scores:
-                whole = key in ("auc", self.evaluation.headline)
-                cells[_HEADINGS[key]] = str(self.scores[key] if whole else Score(self.scores[key].value))
-        verdict = {True: "yes", False: "no", None: "" if self.control else "not held out"}
-        return cells | {"Beats controls": verdict[self.beats_controls]}
+                with_interval = key in ("auc", self.evaluation.headline)
+                cells[_HEADINGS[key]] = str(
+                    self.scores[key] if with_interval else Score(self.scores[key].value)
+                )
+        words = {True: "yes", False: "no", None: "" if self.control else "not held out"}
+        return cells | {"Beats controls": words[self.beats_controls]}
 
     def numbers(self) -> dict[str, Any]:
-        found: dict[str, Any] = {
+        """The row's scores and their intervals by column name, unrounded."""
+        numbers: dict[str, Any] = {
             "method": self.name,
             "beats_controls": self.beats_controls,
             "optimistic": self.evaluation.optimistic,
@@ -61,15 +66,20 @@ class Row:
         }
         for key, score in self.scores.items():
             low, high = score.interval or (None, None)
-            found |= {key: score.value, f"{key}_low": low, f"{key}_high": high}
+            numbers |= {key: score.value, f"{key}_low": low, f"{key}_high": high}
         for key, (mean, std) in self.spreads.items():
-            found |= {f"{key}_mean": mean, f"{key}_std": std}
-        return found
+            numbers |= {f"{key}_mean": mean, f"{key}_std": std}
+        return numbers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ComparedMethods(Tabular):
-    """Each table's evaluations by row name, and why some rows had to be left out."""
+    """The evaluations of several methods, arranged in tables.
+
+    Attributes:
+        tables: By table title and row name, each evaluation.
+        left_out: By row name, why it could not be run.
+    """
 
     tables: dict[str, dict[str, Evaluation]]
     left_out: dict[str, str]
@@ -99,18 +109,20 @@ class ComparedMethods(Tabular):
         """How a table's figures were made."""
         row = self.rows(title)[0]
         first = row.evaluation
-        said = (
+        spread = f", as mean ± standard deviation over {first.unit_plural}" if row.spreads else ""
+        caption = (
             f"{count(len(first.tested), 'case')} from {first.units:,} {first.unit_plural}, in "
-            f"{count(first.folds, 'fold')}. Precision, recall and F1 are weighted by label"
-            + f", as mean ± standard deviation over {first.unit_plural}" * bool(row.spreads)
-            + ". Brackets hold 95% intervals of scores over all cases."
+            f"{count(first.folds, 'fold')}. Precision, recall and F1 are weighted by label{spread}. "
+            "Brackets hold 95% intervals of scores over all cases."
         )
         if first.optimistic:
-            said += (
+            caption += (
                 f" The epoch was picked on the test {first.cases.unit}, so these are no held-out scores:"
                 " the rows for shuffled ratings show what that yields from noise."
             )
-        return said + " The data is simulated." * first.cases.simulated
+        if first.cases.simulated:
+            caption += " The data is simulated."
+        return caption
 
     @property
     def verdict(self) -> str:
@@ -120,32 +132,38 @@ class ComparedMethods(Tabular):
         unseen = f"On {first.unit_plural} that they have not seen"
         best = max(rows, key=lambda row: row.scores[first.headline].value or 0)
         if winners := sum(bool(row.beats_controls) for row in rows):
-            said = (
+            verdict = (
                 f"{unseen}, {winners} of {count(len(rows), 'method')} beat the controls. The highest "
                 f'{TITLES[first.headline].lower()} is that of "{best.name}": {best.scores[first.headline]}. '
                 "Gaps smaller than the intervals are noise."
             )
         else:
-            said = f"{unseen}, none of the methods clearly beats the controls. Do not rely on their answers."
-        return said + " The data is simulated, so this is no evidence of accuracy." * first.cases.simulated
+            verdict = (
+                f"{unseen}, none of the methods clearly beats the controls. Do not rely on their answers."
+            )
+        if first.cases.simulated:
+            verdict += " The data is simulated, so this is no evidence of accuracy."
+        return verdict
 
     @property
     def notes(self) -> list[str]:
         """What was left out, and what else bears on the scores."""
         notes = [
-            f"Left out: {'; '.join(name for name, own in self.left_out.items() if own == why)}. {why}"
+            f"Left out: {'; '.join(name for name, reason in self.left_out.items() if reason == why)}. {why}"
             for why in dict.fromkeys(self.left_out.values())
         ]
-        of_cases = (note for rows in self.tables.values() for e in rows.values() for note in e.notes)
-        return notes + list(dict.fromkeys(of_cases))
+        from_evaluations = (note for rows in self.tables.values() for e in rows.values() for note in e.notes)
+        return notes + list(dict.fromkeys(from_evaluations))
 
     def pseudonymised(self) -> Self:
+        """The same tables, without the notes and identifiers that may hold names."""
         tables = {
             title: {n: e.pseudonymised() for n, e in rows.items()} for title, rows in self.tables.items()
         }
         return replace(self, tables=tables)
 
     def record(self) -> dict[str, Any]:
+        """The comparison as JSON values, as `--json` prints it."""
         tables = {
             title: {
                 row.name: {

@@ -82,7 +82,7 @@ class Estimator(Model, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def set_params(self, **settings: Any) -> Self:
         """Change settings, and check them as the constructor does."""
         super().set_params(**settings)
-        vars(self).update(replace(self).settings())
+        self.__dict__.update(replace(self).settings())
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

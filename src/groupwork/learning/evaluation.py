@@ -1,4 +1,4 @@
-"""The one evaluation loop: fit without some groups or people, then predict them."""
+"""Cross-validation, for every analysis: fit without some groups or people, then predict them."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from groupwork.learning.cache import current_run, encoding_once
 from groupwork.learning.cases import Cases
 from groupwork.learning.folds import Fold, unit_folds
 from groupwork.learning.jobs.parallel import on_cores, run_jobs
-from groupwork.learning.jobs.resume import Finished, resumable
+from groupwork.learning.jobs.resume import Checkpoint, resumable
 from groupwork.learning.model import Inputs
 from groupwork.learning.scores import MAJORITY, Evaluation
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Method = TypeVar("Method", bound="Estimator")
 FoldResult = tuple[Ints, Floats, Floats]
+"""A fold's predictions, its probabilities, and the validation loss by which settings are chosen."""
 FoldRunner = Callable[[Any, Inputs, Inputs, Ints, Fold], FoldResult]
 
 
@@ -41,7 +42,7 @@ class Searching(Protocol):
 def fit_and_predict(
     method: "Estimator", inputs: Inputs, names: Inputs, units: Ints, fold: Fold
 ) -> FoldResult:
-    """A fold's predictions and probabilities, and the loss by which settings are chosen."""
+    """Fit a copy of the method on a fold's training cases, and predict its test cases."""
     train, test = fold
     fitted = replace(method).fit(inputs[train], names[train], units[train])
     return *fitted.predict_with_proba(inputs[test]), np.array([getattr(fitted, "validation_loss_", 0.0)])
@@ -54,59 +55,78 @@ def evaluate(
     cases: Cases,
     folds: int | None = None,
     jobs: int | None = None,
-    trial: FoldRunner = fit_and_predict,
+    runner: FoldRunner = fit_and_predict,
 ) -> Evaluation:
-    """Held-out predictions of the method and of each control, on the same folds.
+    """Cross-validate a method and each of its controls, on the same folds.
 
-    A method known to be slow has an attribute `jobs`, which takes the place of timing its first folds.
+    Args:
+        estimator: The method. It is copied for each fold, and stays as it is.
+        cases: The labelled data, with its controls.
+        folds: How many folds; see `outer_folds`.
+        jobs: How many cores to use. By default the method's own `jobs` attribute if it has one, else all
+            cores once the first folds have shown that this pays.
+        runner: What runs one of the method's folds.
     """
     started = time.perf_counter()
     _check_labels(cases)
     splits = outer_folds(cases, folds, estimator.seed)
-    tested = np.concatenate([test for _, test in splits])
-    order, own = np.argsort(tested), cases.held_out_by(cases.default_unit)
-    units, shared = own.units, _overlaps(own, splits)
+    tested = np.sort(np.concatenate([test for _, test in splits]))
+    cross_validate = partial(_cross_validate, cases, splits, jobs)
+    predicted, probabilities = cross_validate(estimator, cases.inputs, f"Testing {estimator.method}", runner)
 
-    def held_out(
-        method: "Estimator", inputs: Inputs, title: str, trial: FoldRunner = fit_and_predict
-    ) -> tuple[Ints, Floats]:
-        method = replace(method, labels=cases.labels)
-        settings = method.candidates() if isinstance(method, Searching) else [method]
-        data, items = (inputs, cases.names, cases.units), list(product(splits, settings))
-        outcomes = run_jobs(
-            partial(_job, current_run(), trial, *data),
-            items,
-            title,
-            jobs or getattr(method, "jobs", None),
-            Finished(trial.__qualname__, method, data, splits),
-        )
-        chosen = [
-            min(outcomes[at : at + len(settings)], key=lambda outcome: outcome[2][0])
-            for at in range(0, len(items), len(settings))
-        ]
-        predicted, probabilities, _ = zip(*chosen, strict=True)
-        return np.concatenate(predicted)[order], np.concatenate(probabilities)[order]
-
-    predicted, probabilities = held_out(estimator, cases.inputs, f"Testing {estimator.method}", trial)
     # One label for all folds: each fold's own would lean away from its test cases, and score below chance.
     trained_on = np.unique(np.concatenate([train for train, _ in splits]))
-    controls = {MAJORITY: (np.full(len(tested), np.bincount(cases.truth[trained_on]).argmax()), None)}
+    commonest = np.full(len(tested), np.bincount(cases.truth[trained_on]).argmax())
+    controls: dict[str, tuple[Ints, Floats | None]] = {MAJORITY: (commonest, None)}
+    for name, control in cases.controls.items():
+        controls[name] = cross_validate(control.estimator, control.inputs, name, fit_and_predict)
+
+    by_default_unit = cases.held_out_by(cases.default_unit)
+    units, overlaps = by_default_unit.units, _overlap_notes(by_default_unit, splits)
+    leaked = sum(int(np.isin(units[test], units[train]).sum()) for train, test in splits)
     return Evaluation(
         method=estimator.method,
         cases=cases,
-        tested=tested[order],
+        tested=tested,
         predicted=predicted,
         probabilities=probabilities,
-        controls=controls
-        | {name: held_out(c.estimator, c.inputs, name) for name, c in cases.controls.items()},
+        controls=controls,
         folds=len(splits),
         seed=estimator.seed,
-        notes=(*cases.notes, *shared.values()),
-        same_people="person" in shared,
-        seen_before=sum(int(np.isin(units[test], units[train]).sum()) for train, test in splits)
-        / len(tested),
+        notes=(*cases.notes, *overlaps.values()),
+        people_overlap="person" in overlaps,
+        leaked_share=leaked / len(tested),
         seconds=time.perf_counter() - started,
     )
+
+
+def _cross_validate(
+    cases: Cases,
+    splits: list[Fold],
+    jobs: int | None,
+    method: "Estimator",
+    inputs: Inputs,
+    title: str,
+    runner: FoldRunner,
+) -> tuple[Ints, Floats]:
+    """The held-out predictions and probabilities of one method or control, in the order of the cases."""
+    method = replace(method, labels=cases.labels)
+    candidates = method.candidates() if isinstance(method, Searching) else [method]
+    data = (inputs, cases.names, cases.units)
+    results = run_jobs(
+        partial(_run_fold, current_run(), runner, *data),
+        list(product(splits, candidates)),
+        title,
+        jobs or getattr(method, "jobs", None),
+        Checkpoint(runner.__qualname__, method, data, splits),
+    )
+    best_of_each_fold = [
+        min(results[start : start + len(candidates)], key=lambda result: result[2][0])
+        for start in range(0, len(results), len(candidates))
+    ]
+    predicted, probabilities, _ = zip(*best_of_each_fold, strict=True)
+    order = np.argsort(np.concatenate([test for _, test in splits]))
+    return np.concatenate(predicted)[order], np.concatenate(probabilities)[order]
 
 
 @resumable()
@@ -114,7 +134,7 @@ def evaluate(
 def train(
     estimator: Method, cases: Cases, folds: int | None = None, jobs: int | None = None
 ) -> tuple[Method, Evaluation | None]:
-    """The method fitted on all cases, carrying its held-out scores; with a single unit there are none."""
+    """Evaluate a method, then fit it on all cases and give it the scores. One unit alone gets no scores."""
     if not len(cases.truth):
         _check_labels(cases)
     testable = len(np.unique(cases.units)) > 1 and len(np.unique(cases.truth)) > 1
@@ -147,31 +167,33 @@ def outer_folds(cases: Cases, folds: int | None, seed: int) -> list[Fold]:
 
 
 def _check_labels(cases: Cases) -> None:
-    if len(found := np.unique(cases.names)) < 2:
-        held = f'Every case has the label "{found[0]}"' if len(found) else "No case has a label"
-        raise InputError(f"{held}. Learning needs examples of two or more labels.")
+    if len(labels := np.unique(cases.names)) < 2:
+        fault = f'Every case has the label "{labels[0]}"' if len(labels) else "No case has a label"
+        raise InputError(f"{fault}. Learning needs examples of two or more labels.")
 
 
-def _job(
+def _run_fold(
     run: str | None,
-    trial: FoldRunner,
+    runner: FoldRunner,
     inputs: Inputs,
     names: Inputs,
     units: Ints,
-    item: tuple[Fold, "Estimator"],
+    job: tuple[Fold, "Estimator"],
 ) -> FoldResult:
+    """One job, perhaps in a worker process, which joins the `run` so as to reuse its encodings."""
+    fold, method = job
     with encoding_once(run):
-        return trial(item[1], inputs, names, units, item[0])
+        return runner(method, inputs, names, units, fold)
 
 
-def _overlaps(cases: Cases, splits: list[Fold]) -> dict[str, str]:
-    """What to say, by noun, where the same unit or person is on both sides of a split."""
+def _overlap_notes(cases: Cases, splits: list[Fold]) -> dict[str, str]:
+    """A warning for units, and one for people, if any are on both sides of a split. Keyed by the noun."""
     members = {cases.unit: [[unit] for unit in cases.units.tolist()], "person": cases.people or []}
     notes = {}
-    for noun, of_case in members.items():
+    for noun, by_case in members.items():
         both = set()
-        for train, test in splits if of_case else ():
-            both |= {name for i in train for name in of_case[i]} & {name for i in test for name in of_case[i]}
+        for train, test in splits if by_case else ():
+            both |= {name for i in train for name in by_case[i]} & {name for i in test for name in by_case[i]}
         if both:
             who = count(len(both), noun, "people" if noun == "person" else None)
             notes[noun] = f"Both the training and the test data hold {who}, so the scores may be too high."

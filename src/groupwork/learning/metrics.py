@@ -1,4 +1,8 @@
-"""Scores from confusion matrices, (..., truth, predicted), so that a whole bootstrap is one call."""
+"""Scores from confusion matrices, and bootstrap intervals.
+
+Each function takes a stack of matrices, (..., truth, predicted), so one call scores all 2,000 bootstrap
+samples where scikit-learn's metrics would need a call for each. The tests check them against scikit-learn.
+"""
 
 import numpy as np
 
@@ -8,22 +12,23 @@ RESAMPLES = 2000
 Interval = tuple[float, float]
 
 
-def ratio(top: Floats, bottom: Floats, undefined: float = np.nan) -> Floats:
-    """top / bottom, and `undefined` where bottom is zero."""
-    shape = np.broadcast_shapes(np.shape(top), np.shape(bottom))
+def ratio(numerator: Floats, denominator: Floats, undefined: float = np.nan) -> Floats:
+    """Divide, giving `undefined` where the denominator is zero."""
+    shape = np.broadcast_shapes(np.shape(numerator), np.shape(denominator))
     quotient: Floats = np.divide(
-        top, bottom, out=np.full(shape, undefined, float), where=np.abs(bottom) > 1e-12
+        numerator, denominator, out=np.full(shape, undefined, float), where=np.abs(denominator) > 1e-12
     )
     return quotient
 
 
 def confusions(truth: Ints, predicted: Ints, labels: int, unit: Ints, units: int) -> Floats:
-    """(units, truth, predicted) counts."""
+    """A confusion matrix for each unit, (units, truth, predicted), from each case's labels and unit."""
     counts = np.bincount((unit * labels + truth) * labels + predicted, minlength=units * labels * labels)
     return counts.reshape(units, labels, labels).astype(float)
 
 
 def accuracy(confusion: Floats) -> Floats:
+    """The share of cases on the diagonal."""
     return ratio(np.trace(confusion, axis1=-2, axis2=-1), confusion.sum(axis=(-2, -1)))
 
 
@@ -47,21 +52,21 @@ def label_scores(confusion: Floats) -> dict[str, Floats]:
 
 
 def summary(confusion: Floats, ordered: bool) -> dict[str, Floats]:
-    """Every score that a confusion matrix gives."""
+    """Accuracy, weighted precision, recall and F1, macro F1, kappa and, if `ordered`, quadratic kappa."""
     scores, true = label_scores(confusion), confusion.sum(-1)
-    found = {"accuracy": accuracy(confusion)}
-    found |= {
+    result = {"accuracy": accuracy(confusion)}
+    result |= {
         f"weighted_{name}": ratio((values * true).sum(-1), true.sum(-1)) for name, values in scores.items()
     }
-    found["macro_f1"] = ratio(scores["f1"].sum(-1), (true + confusion.sum(-2) > 0).sum(-1))
-    found["kappa"] = kappa(confusion)
-    return found | ({"quadratic_kappa": kappa(confusion, 2)} if ordered else {})
+    result["macro_f1"] = ratio(scores["f1"].sum(-1), (true + confusion.sum(-2) > 0).sum(-1))
+    result["kappa"] = kappa(confusion)
+    return result | ({"quadratic_kappa": kappa(confusion, 2)} if ordered else {})
 
 
 def auc_of_ranks(positive: Ints, rank: Ints, weight: Floats) -> float:
     """The area under the ROC curve, from dense ranks and case weights, so a bootstrap sorts only once."""
-    yes, no = np.bincount(rank, weight * positive), np.bincount(rank, weight * (1 - positive))
-    return float(ratio(yes @ (no.cumsum() - no / 2), yes.sum() * no.sum()))
+    positives, negatives = np.bincount(rank, weight * positive), np.bincount(rank, weight * (1 - positive))
+    return float(ratio(positives @ (negatives.cumsum() - negatives / 2), positives.sum() * negatives.sum()))
 
 
 def resamples(units: int, seed: int) -> Floats:
@@ -80,5 +85,5 @@ def interval(samples: Floats) -> Interval | None:
 
 
 def number(value: Floats | float) -> float | None:
-    """A score as JSON can hold it."""
+    """A score as a plain float, or None if it is undefined, since JSON has no NaN."""
     return float(value) if np.isfinite(value) else None

@@ -26,6 +26,7 @@ Method = TypeVar("Method", bound="Estimator")
 
 
 def model_bytes(model: "Estimator") -> bytes:
+    """The content of a model's file."""
     arrays, facts = model.state()
     arrays = {name: np.array(array, order="C") for name, array in arrays.items()}
     settings = model.get_params()
@@ -50,6 +51,7 @@ def model_bytes(model: "Estimator") -> bytes:
 
 
 def save_model(model: "Estimator", path: Path) -> Path:
+    """Write a model. It replaces another model, but no other file."""
     with updating(path):  # A model's own checksum shows that it is unchanged, wherever it was made.
         check_model_path(path)
         return write_file(path, model_bytes(model))
@@ -67,12 +69,12 @@ def check_model_path(path: Path) -> None:
 
 
 def read_header(path: Path) -> dict[str, Any]:
-    """What a model file says of itself."""
+    """A model file's header: its analysis, method, settings, labels and held-out scores."""
     return _open(path)[0]
 
 
 def load_model(path: Path, analysis: str, method: Callable[[str], type[Method]]) -> Method:
-    """The model in a file. `method` gives the analysis's class for a method's name."""
+    """Read a model of this analysis. `method` gives the analysis's class for a method's name."""
     header, arrays = _open(path)
     try:
         if header["analysis"] != analysis:
@@ -99,6 +101,7 @@ def load_model(path: Path, analysis: str, method: Callable[[str], type[Method]])
 
 
 def _open(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """A model file's header and arrays."""
     if not path.is_file():
         raise InputError(f"There is no model file {path}. Check the path, or make one with `train`.")
     try:

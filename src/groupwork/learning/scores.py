@@ -16,9 +16,10 @@ from groupwork.learning.cases import Cases
 from groupwork.learning.metrics import Interval, interval, number
 
 MAJORITY = "commonest label"
-FEWEST_UNITS = 4
-A_HANDFUL = 5
-MOST_SEEN_BEFORE = 0.25
+FEWEST_UNITS = 4  # With fewer held-out units there are no intervals.
+# Up to this many units, a gain must be above zero in every bootstrap sample.
+FEW_UNITS = 5
+MAX_LEAKED_SHARE = 0.25
 TITLES = {
     "quadratic_kappa": "Quadratic kappa",
     "kappa": "Kappa",
@@ -44,15 +45,31 @@ class Score:
 
     @property
     def above_zero(self) -> bool:
+        """Whether the whole interval lies above zero."""
         return self.interval is not None and self.interval[0] > 0
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation(Tabular):
-    """The predictions for the `tested` cases, each made by a model that had not seen its unit.
+    """A method's held-out predictions, and the scores that follow from them.
 
-    A split or another column to hold out by may put the data's own unit on both sides: `seen_before` is the
-    share of tested cases for which it does. `same_people` is whether anyone is on both sides.
+    Start with `verdict`, `beats_controls`, `scores()`, `predictions()` and `to_pandas()`.
+
+    Attributes:
+        method: The method's name.
+        cases: The labelled data.
+        tested: The indices of the cases that were predicted, each by a model that had not seen its unit.
+        predicted: Each tested case's predicted label, as an index.
+        probabilities: (tested cases, labels).
+        controls: By name, each control's predictions, and its probabilities if it has any.
+        folds: How many folds there were.
+        seed: The seed of the folds and of the bootstrap.
+        seconds: How long the evaluation took.
+        notes: Remarks on the input, and warnings about the split.
+        optimistic: Whether the test cases were used to pick the epoch.
+        leaked_share: The share of tested cases whose group or person was also learned from. A `split`
+            column, or holding out by another column, can make it more than 0.
+        people_overlap: Whether any one person is in both the training and the test cases.
     """
 
     method: str
@@ -66,11 +83,12 @@ class Evaluation(Tabular):
     seconds: float
     notes: tuple[str, ...] = ()
     optimistic: bool = False
-    seen_before: float = 0.0
-    same_people: bool = False
+    leaked_share: float = 0.0
+    people_overlap: bool = False
 
     @property
     def truth(self) -> Ints:
+        """Each tested case's true label, as an index."""
         return self.cases.truth[self.tested]
 
     @property
@@ -79,96 +97,122 @@ class Evaluation(Tabular):
         return "quadratic_kappa" if self.cases.ordered else "kappa"
 
     @cached_property
-    def _unit(self) -> Ints:
+    def _unit_of_case(self) -> Ints:
         return np.unique(self.cases.units[self.tested], return_inverse=True)[1]
 
     @property
     def units(self) -> int:
-        return int(self._unit.max()) + 1
+        """How many units, such as groups, were tested."""
+        return int(self._unit_of_case.max()) + 1
 
     @property
     def unit_plural(self) -> str:
+        """What the units are called, such as "groups" or "people"."""
         return _plural(self.cases.unit)
 
     @cached_property
-    def _draws(self) -> Floats:
-        """The data as it is, then its bootstrap samples. Too few units give no interval worth the name."""
-        samples = metrics.resamples(self.units, self.seed)
-        return np.vstack([np.ones(self.units), samples[: len(samples) * (self.units >= FEWEST_UNITS)]])
+    def _unit_weights(self) -> Floats:
+        """(samples, units): how often each unit counts, in the data itself and then in each bootstrap sample.
+
+        Too few units get no bootstrap samples, and so no intervals.
+        """
+        if self.units < FEWEST_UNITS:
+            return np.ones((1, self.units))
+        return np.vstack([np.ones(self.units), metrics.resamples(self.units, self.seed)])
 
     def unit_confusions(self, predicted: Ints | None = None) -> Floats:
         """(units, truth, predicted) counts, of the method unless other predictions are given."""
         answers = self.predicted if predicted is None else predicted
-        return metrics.confusions(self.truth, answers, len(self.cases.labels), self._unit, self.units)
+        return metrics.confusions(self.truth, answers, len(self.cases.labels), self._unit_of_case, self.units)
 
-    def _sampled(self, predicted: Ints, probabilities: Floats | None) -> dict[str, Floats]:
-        found = metrics.summary(
-            np.tensordot(self._draws, self.unit_confusions(predicted), 1), self.cases.ordered
+    def _bootstrap(self, predicted: Ints, probabilities: Floats | None) -> dict[str, Floats]:
+        """Each score of these predictions by name, with a value for each row of `_unit_weights`."""
+        scores = metrics.summary(
+            np.tensordot(self._unit_weights, self.unit_confusions(predicted), 1), self.cases.ordered
         )
         if probabilities is not None:
             loss = -np.log(probabilities[np.arange(len(predicted)), self.truth].clip(1e-15))
-            found["log_loss"] = (
-                self._draws @ np.bincount(self._unit, loss) / (self._draws @ np.bincount(self._unit))
+            scores["log_loss"] = (
+                self._unit_weights
+                @ np.bincount(self._unit_of_case, loss)
+                / (self._unit_weights @ np.bincount(self._unit_of_case))
             )
             if len(self.cases.labels) == 2:
                 rank, truth = np.unique(probabilities[:, 1], return_inverse=True)[1], self.truth
-                found["auc"] = np.array(
-                    [metrics.auc_of_ranks(truth, rank, draw[self._unit]) for draw in self._draws]
+                scores["auc"] = np.array(
+                    [
+                        metrics.auc_of_ranks(truth, rank, draw[self._unit_of_case])
+                        for draw in self._unit_weights
+                    ]
                 )
-        return found
+        return scores
 
     @cached_property
-    def _samples(self) -> dict[str | None, dict[str, Floats]]:
-        answers = [(None, (self.predicted, self.probabilities)), *self.controls.items()]
-        return {name: self._sampled(*answer) for name, answer in answers}
+    def _bootstraps(self) -> dict[str | None, dict[str, Floats]]:
+        """`_bootstrap` for each control by name, and for the method under None."""
+        predictions = [(None, (self.predicted, self.probabilities)), *self.controls.items()]
+        return {name: self._bootstrap(*pair) for name, pair in predictions}
 
     def scores(self, control: str | None = None) -> dict[str, Score]:
         """The method's scores by name, or those of one of the controls."""
-        found = {name: _score(samples) for name, samples in self._samples[control].items()}
+        scores = {name: _score(samples) for name, samples in self._bootstraps[control].items()}
         # Where no unit has an error every sample is perfect, which is no proof that the next unit will be.
         return {
             name: s if s.interval and np.ptp(s.interval) > 1e-9 else Score(s.value)
-            for name, s in found.items()
+            for name, s in scores.items()
         }
 
     @property
     def gains(self) -> dict[str, Score]:
         """The paired gain in the headline kappa over chance, taken as 0, and over each control."""
-        kappas = {name: np.nan_to_num(found[self.headline]) for name, found in self._samples.items()}
+        kappas = {name: np.nan_to_num(scores[self.headline]) for name, scores in self._bootstraps.items()}
         others = {"chance": 0.0} | {name: kappas[name] for name in self.controls if name != MAJORITY}
         gains = {name: kappas[None] - other for name, other in others.items()}
-        if FEWEST_UNITS <= self.units <= A_HANDFUL:
+        if FEWEST_UNITS <= self.units <= FEW_UNITS:
             # The middle 95% of so few units lets noise win far too often, so the whole range must do.
             return {name: Score(float(g[0]), (float(g.min()), float(g.max()))) for name, g in gains.items()}
         return {name: _score(gain) for name, gain in gains.items()}
 
     @property
     def beats_controls(self) -> bool:
-        held_out = not self.optimistic and self.seen_before <= MOST_SEEN_BEFORE
+        """Whether the test cases were truly held out, and the interval of every gain lies above zero."""
+        held_out = not self.optimistic and self.leaked_share <= MAX_LEAKED_SHARE
         return held_out and all(gain.above_zero for gain in self.gains.values())
 
     @property
     def verdict(self) -> str:
         """What the scores mean, in a sentence or two."""
-        unseen = f"{self.unit_plural} that it has not seen"
+        sentences = self._findings()
+        if self.cases.simulated:
+            sentences.append("The data is simulated, so this is no evidence of accuracy.")
+        return " ".join(sentences)
+
+    def _findings(self) -> list[str]:
         if self.optimistic:
-            said = f"Optimistic: the test {self.cases.unit} picked the epoch, so it was not held out."
-        elif self.seen_before > MOST_SEEN_BEFORE:
-            said = f"These scores are not held out: {self.seen_before:.0%} of the test cases are of "
-            said += f"{_plural(self.cases.default_unit or self.cases.unit)} that the model learned from. "
-            said += "Do not rely on them."
-        elif self.units < FEWEST_UNITS:
-            said = f"With fewer than {FEWEST_UNITS} {self.unit_plural} held out, a score may be luck."
-        elif lost := [name for name, gain in self.gains.items() if not gain.above_zero]:
-            said = f"On {unseen}, the model does not clearly beat {' or '.join(lost)}."
-            said += " Do not rely on its answers."
-            for name, control in self.cases.controls.items():
-                if control.meaning and name in lost and _score(self._samples[name][self.headline]).above_zero:
-                    said += f" {control.meaning}"
-        else:
-            said = f"On {unseen}, the model beats its controls: {'; '.join(self.gains)}."
-            said += " It had seen some of the same people, and may do worse with others." * self.same_people
-        return said + " The data is simulated, so this is no evidence of accuracy." * self.cases.simulated
+            return [f"Optimistic: the test {self.cases.unit} picked the epoch, so it was not held out."]
+        if self.leaked_share > MAX_LEAKED_SHARE:
+            units = _plural(self.cases.default_unit or self.cases.unit)
+            return [
+                f"These scores are not held out: {self.leaked_share:.0%} of the test cases are of {units} "
+                "that the model learned from. Do not rely on them."
+            ]
+        if self.units < FEWEST_UNITS:
+            return [f"With fewer than {FEWEST_UNITS} {self.unit_plural} held out, a score may be luck."]
+        opening = f"On {self.unit_plural} that it has not seen, the model"
+        if unbeaten := [name for name, gain in self.gains.items() if not gain.above_zero]:
+            meanings = [
+                control.meaning
+                for name, control in self.cases.controls.items()
+                if control.meaning
+                and name in unbeaten
+                and _score(self._bootstraps[name][self.headline]).above_zero
+            ]
+            failure = f"{opening} does not clearly beat {' or '.join(unbeaten)}. Do not rely on its answers."
+            return [failure, *meanings]
+        sentences = [f"{opening} beats its controls: {'; '.join(self.gains)}."]
+        if self.people_overlap:
+            sentences.append("It had seen some of the same people, and may do worse with others.")
+        return sentences
 
     @property
     def summary(self) -> str:
@@ -220,41 +264,47 @@ class Evaluation(Tabular):
 
     def _repr_html_(self) -> str:
         further = (notebook.table(*table, title) for title, table in self.further_tables().items())
-        said = notebook.paragraphs(self.summary, self.verdict, *self.notes)
-        return said + notebook.table(*self.table()) + "".join(further)
+        text = notebook.paragraphs(self.summary, self.verdict, *self.notes)
+        return text + notebook.table(*self.table()) + "".join(further)
 
     def __repr__(self) -> str:
         return f"<{self.method}: {TITLES[self.headline]} {self.scores()[self.headline]}. {self.verdict}>"
 
     def calibration(self, bins: int = 5) -> list[tuple[float, float, int]]:
-        """For each band of stated probability: its mean, how often the label was true, and its size."""
-        stated = self.probabilities.ravel()
+        """For each bin of predicted probability: its mean, how often the label was true, and its size."""
+        probability = self.probabilities.ravel()
         true = (self.truth[:, None] == np.arange(len(self.cases.labels))).ravel()
-        band = np.minimum((stated * bins).astype(int), bins - 1)
+        bin_of = np.minimum((probability * bins).astype(int), bins - 1)
         return [
-            (float(stated[band == b].mean()), float(true[band == b].mean()), int((band == b).sum()))
-            for b in np.unique(band)
+            (
+                float(probability[bin_of == b].mean()),
+                float(true[bin_of == b].mean()),
+                int((bin_of == b).sum()),
+            )
+            for b in np.unique(bin_of)
         ]
 
     def predictions(self) -> pl.DataFrame:
         """Every held-out case: its identifiers, `truth`, `predicted` and `p_LABEL`."""
         labels = np.array(self.cases.labels)
-        stated = {f"p_{label}": self.probabilities[:, i] for i, label in enumerate(labels)}
+        columns = {f"p_{label}": self.probabilities[:, i] for i, label in enumerate(labels)}
         ids = self.cases.ids[self.tested]
         return ResultTable(
-            ids.with_columns(truth=labels[self.truth], predicted=labels[self.predicted], **stated)
+            ids.with_columns(truth=labels[self.truth], predicted=labels[self.predicted], **columns)
         )
 
     def pseudonymised(self) -> "Evaluation":
         """The same scores, with numbers for the cases' identifiers and without notes that may hold names."""
-        kept = tuple(note for note in self.notes if note not in self.cases.notes)
-        withheld = (f"Notes on the input ({len(self.cases.notes)}) are withheld, since they may hold names.",)
-        known = self.cases.pseudonyms().items()
+        notes = [note for note in self.notes if note not in self.cases.notes]
+        if self.cases.notes:
+            notes.append(
+                f"Notes on the input ({len(self.cases.notes)}) are withheld, since they may hold names."
+            )
         ids = numbered_identifiers(self.cases.ids).with_columns(
-            self.cases.ids[column].replace_strict(names, default="") for column, names in known
+            self.cases.ids[column].replace_strict(pseudonyms, default="")
+            for column, pseudonyms in self.cases.pseudonyms().items()
         )
-        notes = kept + withheld * bool(self.cases.notes)
-        return replace(self, cases=replace(self.cases, ids=ids), notes=notes)
+        return replace(self, cases=replace(self.cases, ids=ids), notes=tuple(notes))
 
     def record(self) -> dict[str, Any]:
         """The scores as JSON values, with nothing that identifies a case. A model file keeps this."""
@@ -293,4 +343,5 @@ def _plural(unit: str) -> str:
 
 
 def _score(samples: Floats) -> Score:
+    """A score from its value on the data itself, followed by its values on the bootstrap samples."""
     return Score(number(samples[0]), interval(samples[1:]))

@@ -15,10 +15,11 @@ from groupwork.learning.experiment import Experiment, Method, Plan
 from groupwork.learning.jobs.parallel import progress
 from groupwork.learning.jobs.resume import resumable
 from groupwork.learning.scores import Evaluation
+from groupwork.reports.reported import Reported
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(ComparedMethods):
+class Comparison(ComparedMethods, Reported):
     """Methods side by side: `table(title)` as text, `scores()` as numbers, and `tables` as evaluations."""
 
     def html(self) -> str:
@@ -76,7 +77,7 @@ def compare_plan(
     tables: dict[str, dict[str, Evaluation]] = {}
     left_out = {}
     rows = [(title, name, build) for title, table in plan.items() for name, build in table.items()]
-    for title, name, build in progress(rows, len(rows), "Comparing", alike=False):
+    for title, name, build in progress(rows, len(rows), "Comparing", show_time_left=False):
         try:
             if build not in done:
                 done[build] = build().evaluate(hold_out, folds, jobs)
@@ -89,6 +90,7 @@ def compare_plan(
 
 
 def format_of(path: Path) -> str:
+    """Whether `Comparison.save` writes this path as a "page", as "LaTeX" or as a "table"."""
     kinds = {".html": "page", ".tex": "LaTeX", **dict.fromkeys((".csv", ".tsv", ".xlsx"), "table")}
     if path.suffix.lower() not in kinds:
         raise InputError(f'The tables cannot be saved as "{path.name}". End its name in {", ".join(kinds)}.')

@@ -24,7 +24,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def page_path(path: str | PathLike[str]) -> Path:
-    """A page may have only a page's name, so that it never takes the place of someone's data."""
+    """The path, if it ends in .html. Any other is refused, so that a page never replaces someone's data."""
     if (path := Path(path)).suffix.lower() not in (".html", ".htm"):
         raise InputError(
             f"A report is a web page, so its name must end in .html, which {path.name} does not."
@@ -33,6 +33,7 @@ def page_path(path: str | PathLike[str]) -> Path:
 
 
 def save_page(path: str | PathLike[str], html: str) -> Path:
+    """Write a page to an .html file."""
     return write_file(page_path(path), html)
 
 
@@ -51,4 +52,5 @@ def _environment() -> Environment:
 
 
 def _static(name: str) -> Markup:
+    """The text of a style sheet or script in the package, for a template to inline."""
     return Markup(files("groupwork").joinpath(name).read_text(encoding="utf-8"))

@@ -21,7 +21,7 @@ from groupwork.learning.estimator import Arrays, Inputs
 from groupwork.learning.evaluation import FoldResult
 from groupwork.learning.folds import Fold, validation_split
 from groupwork.learning.jobs.parallel import run_jobs
-from groupwork.learning.jobs.resume import Finished, resumable
+from groupwork.learning.jobs.resume import Checkpoint, resumable
 from groupwork.learning.methods import trainer
 from groupwork.learning.metrics import ratio
 
@@ -73,7 +73,9 @@ class NetworkRater(EncodedRater):
         if len(candidates) > 1:
             with resumable():
                 work = partial(_validation_loss, X, y, self.labels_, fold)
-                losses = run_jobs(work, candidates, "Trying settings", self.jobs, Finished(self, X, y, fold))
+                losses = run_jobs(
+                    work, candidates, "Trying settings", self.jobs, Checkpoint(self, X, y, fold)
+                )
             best = candidates[int(np.argmin(losses))]
         self.chosen_ = {name: getattr(best, name) for name in self.search}
         best._train(X, y, self.labels_, fold)
@@ -93,8 +95,8 @@ class NetworkRater(EncodedRater):
 
         def epoch(rng: np.random.Generator) -> Iterator[trainer.Batch]:
             samples = self._draw_epoch(rng, y[train])
-            mixed = samples.mix(targets[train]).astype(np.float32)
-            factors = loss_factors(mixed, is_ordinal, weights).astype(np.float32)
+            mixed = samples.mix(targets[train])
+            factors = loss_factors(mixed, is_ordinal, weights)
             size = self.batch or max(2, -(-len(mixed) // 10))
             for start in range(0, len(mixed), size):
                 rows = slice(start, start + size)

@@ -1,4 +1,4 @@
-"""Jobs on the workers of a Dask scheduler."""
+"""Running jobs on the workers of a Dask scheduler."""
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -10,19 +10,29 @@ from groupwork.data.errors import InputError
 from groupwork.data.extras import require
 
 CLIENT: ContextVar[Any] = ContextVar("the cluster's client", default=None)
-PATIENCE_S = 10
-WORKER_PATIENCE_S = 300
+TIMEOUT_S = 10
+NO_WORKER_TIMEOUT_S = 300
 
 
 @contextmanager
 def on_cluster(address: str | None) -> Iterator[None]:
-    """Send the block's folds, with their data, to the Dask scheduler at `address`, if one is given."""
+    """Run the folds of every `train`, `evaluate` and `compare` in this block on a Dask cluster.
+
+    The data is sent to the workers, so use machines and a network that you trust.
+
+    Args:
+        address: The Dask scheduler's address. With None, the folds run on this machine.
+
+    Example:
+        >>> with groupwork.on_cluster("tcp://scheduler:8786"):
+        ...     groupwork.compare("my-study", papers=True)
+    """
     if not address:
         yield
         return
     distributed = require("distributed", "cluster")
     try:
-        client = distributed.Client(address, timeout=PATIENCE_S, set_as_default=False)
+        client = distributed.Client(address, timeout=TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(
             f'No Dask scheduler answers at "{address}". Start one with `dask scheduler`, '
@@ -31,31 +41,34 @@ def on_cluster(address: str | None) -> Iterator[None]:
     token = CLIENT.set(client)
     try:
         with client:
-            _await_worker(client, PATIENCE_S)
+            _await_worker(client, TIMEOUT_S)
             yield
     finally:
         CLIENT.reset(token)
 
 
-def outcomes(
+def run_on_workers(
     client: Any, call: Callable[..., Any], work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]
 ) -> Iterator[Any]:
-    """`call(work, *job)` for each job, as they end. A lost worker's jobs go to the others."""
+    """Yield `call(work, *job)` for each job, as it ends. A lost worker's jobs go to the others."""
     import cloudpickle
     import dask.config
     import distributed
 
     # joblib's back end scatters the data, which is then lost with its worker. A task can be run again.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-        packed = client.submit(bytes, cloudpickle.dumps(work), pure=False)
-    waiting = {client.submit(_unpacked, call, packed, cloudpickle.dumps(job), pure=False) for job in jobs}
+        pickled_work = client.submit(bytes, cloudpickle.dumps(work), pure=False)
+    waiting = {
+        client.submit(_unpickle_and_call, call, pickled_work, cloudpickle.dumps(job), pure=False)
+        for job in jobs
+    }
     try:
         while waiting:
             try:
                 with client.as_current():
-                    done, waiting = distributed.wait(waiting, PATIENCE_S, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
+                    done, waiting = distributed.wait(waiting, TIMEOUT_S, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
             except TimeoutError:
-                _await_worker(client, WORKER_PATIENCE_S)
+                _await_worker(client, NO_WORKER_TIMEOUT_S)
             else:
                 yield from (future.result() for future in done)
     except (distributed.KilledWorker, distributed.CancelledError, ConnectionError) as error:
@@ -64,7 +77,7 @@ def outcomes(
         ) from error
 
 
-def _unpacked(call: Callable[..., Any], work: bytes, job: bytes) -> Any:
+def _unpickle_and_call(call: Callable[..., Any], work: bytes, job: bytes) -> Any:
     return call(pickle.loads(work), *pickle.loads(job))
 
 

@@ -9,13 +9,13 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from groupwork.learning.jobs import cluster
-from groupwork.learning.jobs.resume import Finished
+from groupwork.learning.jobs.resume import Checkpoint
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-WORKER_START_S = 4.0
+WORKER_START_S = 4.0  # About what it costs to start worker processes.
 # Jobs within a job run one after another and draw no bar: the outer run has the cores and the screen.
-_INSIDE = ContextVar("inside a job", default=False)
+_INSIDE_JOB = ContextVar("inside a job", default=False)
 _CORES: ContextVar[int | None] = ContextVar("the cores asked for", default=None)
 
 
@@ -24,25 +24,30 @@ def run_jobs(
     items: Sequence[Item],
     title: str,
     jobs: int | None = None,
-    finished: Finished | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> list[Result]:
-    """`work` on each item, in order. By default all cores join in once the first items show it will pay.
+    """Call `work` on each item, with a progress bar, and return the results in the items' order.
 
-    Results that `finished` holds from an interrupted run are not made again, and new ones are added to it.
+    Args:
+        work: What to do with an item. It must be picklable.
+        items: One for each job.
+        title: The progress bar's.
+        jobs: How many cores to use. By default all join in, once the first jobs show that it will pay.
+        checkpoint: Holds results from an interrupted run, which are not made again, and gets the new ones.
     """
-    results: dict[int, Result] = finished.load() if finished else {}
-    pending = [(work, at, item) for at, item in enumerate(items) if at not in results]
-    with closing(_outcomes(pending, _CORES.get() or jobs)) as outcomes:
-        for at, result, seconds in progress(outcomes, len(pending), title):
-            results[at] = result
-            if finished:
-                finished.add(at, result, seconds)
-    return [results[at] for at in range(len(items))]
+    results: dict[int, Result] = checkpoint.load() if checkpoint else {}
+    pending = [(work, position, item) for position, item in enumerate(items) if position not in results]
+    with closing(_completed(pending, _CORES.get() or jobs)) as completed:
+        for position, result, seconds in progress(completed, len(pending), title):
+            results[position] = result
+            if checkpoint:
+                checkpoint.add(position, result, seconds)
+    return [results[position] for position in range(len(items))]
 
 
 @contextmanager
 def on_cores(jobs: int | None) -> Iterator[None]:
-    """Hold the block's runs to this many cores, such as those that a method starts while it is fitted."""
+    """Limit all jobs started in this block to this many cores, even those that a method's `fit` starts."""
     token = _CORES.set(jobs)
     try:
         yield
@@ -50,26 +55,26 @@ def on_cores(jobs: int | None) -> Iterator[None]:
         _CORES.reset(token)
 
 
-def _outcomes(
+def _completed(
     pending: list[tuple[Callable[[Item], Result], int, Item]], jobs: int | None
 ) -> Generator[tuple[int, Result, float]]:
-    """Each job's place, result and seconds, as they end."""
+    """Run the jobs, and yield each one's position, result and seconds as it ends."""
     from threadpoolctl import threadpool_limits
 
-    if pending and not _INSIDE.get() and (client := cluster.CLIENT.get()):
-        yield from cluster.outcomes(client, _timed, pending[0][0], [job[1:] for job in pending])
+    if pending and not _INSIDE_JOB.get() and (client := cluster.CLIENT.get()):
+        yield from cluster.run_on_workers(client, _timed, pending[0][0], [job[1:] for job in pending])
         return
-    if _INSIDE.get() or len(pending) < 2:
+    if _INSIDE_JOB.get() or len(pending) < 2:
         jobs = 1
     done = 0
     # One thread each, here as in the workers: it is faster on small arrays, and gives the same sums.
     with threadpool_limits(1):
         while done < len(pending) and jobs in (None, 1):
-            yield (outcome := _timed(*pending[done]))
+            yield (result := _timed(*pending[done]))
             done += 1
             # The first job also pays for imports, so it counts only when it is slow beyond doubt.
-            seconds, left = outcome[2] - (done == 1) * WORKER_START_S, len(pending) - done
-            if jobs is None and left > 1 and seconds * left > WORKER_START_S:
+            seconds, remaining = result[2] - (WORKER_START_S if done == 1 else 0), len(pending) - done
+            if jobs is None and remaining > 1 and seconds * remaining > WORKER_START_S:
                 jobs = -1
     if done < len(pending):
         from joblib import Parallel, delayed, parallel_config
@@ -79,29 +84,30 @@ def _outcomes(
         yield from run(delayed(_timed)(*job) for job in pending[done:])
 
 
-def _timed(work: Callable[[Item], Result], at: int, item: Item) -> tuple[int, Result, float]:
+def _timed(work: Callable[[Item], Result], position: int, item: Item) -> tuple[int, Result, float]:
     started = time.perf_counter()
-    token = _INSIDE.set(True)
+    token = _INSIDE_JOB.set(True)
     try:
-        return at, work(item), time.perf_counter() - started
+        return position, work(item), time.perf_counter() - started
     finally:
-        _INSIDE.reset(token)
+        _INSIDE_JOB.reset(token)
 
 
 def _leave_ctrl_c_to_the_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def progress(items: Iterable[Item], total: int, title: str, alike: bool = True) -> Iterable[Item]:
-    """The items, with a bar where a person is watching, and the time left if they take `alike` long."""
-    if _INSIDE.get() or not sys.stderr.isatty():
+def progress(items: Iterable[Item], total: int, title: str, show_time_left: bool = True) -> Iterable[Item]:
+    """Iterate over the items, with a progress bar if standard error is a terminal and this is no job."""
+    if _INSIDE_JOB.get() or not sys.stderr.isatty():
         return items
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, ProgressColumn, TimeRemainingColumn
 
-    # A fold can take an hour, and rich would judge the pace by the last half minute.
     columns: list[str | ProgressColumn] = ["{task.description}", BarColumn(), MofNCompleteColumn()]
-    columns += [TimeRemainingColumn()] * alike
+    if show_time_left:
+        columns.append(TimeRemainingColumn())
+    # A fold can take an hour, and rich would judge the pace by the last half minute.
     bar = Progress(*columns, console=Console(stderr=True), transient=True, speed_estimate_period=1e9)
 
     def tracked() -> Iterator[Item]:

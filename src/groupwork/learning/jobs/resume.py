@@ -21,77 +21,87 @@ from groupwork.formats.output import write_private_file
 from groupwork.learning.cache import cache_folder
 
 WORTH_KEEPING_S = 0.5
-_RUN: ContextVar[list["Finished"] | None] = ContextVar("the run's finished folds", default=None)
+_RUN: ContextVar[list["Checkpoint"] | None] = ContextVar("the run's finished folds", default=None)
 
 
 def folds_folder() -> Path | None:
+    """Where checkpoints are kept; None if the cache is off."""
     return (folder := cache_folder()) and folder / "folds"
 
 
 @cache
-def _code() -> bytes:
-    """A digest of the package's source: folds from before an upgrade or an edit are not those of today."""
+def _source_hash() -> bytes:
+    """A hash of the package's source, so that folds from before an upgrade or an edit are not reused."""
     sources = sorted(Path(__file__).parents[2].rglob("*.py"))
     return sha256(b"".join(map(Path.read_bytes, sources))).digest()
 
 
-class Finished:
-    """The results of one list of jobs: tuples of numeric arrays. `given` is all that they depend on."""
+class Checkpoint:
+    """The finished results of one list of jobs, on disk. Each result is a tuple of numeric arrays.
 
-    def __init__(self, *given: Any) -> None:
-        self.given, self.kept, self._home = given, 0, folds_folder()
+    `dependencies` are all that the results depend on. Their hash names the folder, so a run with other data
+    or settings never finds them.
+    """
+
+    def __init__(self, *dependencies: Any) -> None:
+        self.dependencies, self.kept, self._root = dependencies, 0, folds_folder()
         if (run := _RUN.get()) is not None:
             run.append(self)
 
     @cached_property
     def folder(self) -> Path:
-        return Path(self._home or "", sha256(_code() + _digest(self.given, {})).hexdigest())
+        return Path(self._root or "", sha256(_source_hash() + _digest(self.dependencies, {})).hexdigest())
 
     def load(self) -> dict[int, Any]:
-        found = {}
+        """The results of an interrupted run, by the position of their job."""
+        results = {}
         # Most runs find nothing kept, and need not read all of their data to name a folder.
-        for path in self.folder.glob("*.safetensors") if self._home and any(self._home.glob("*")) else ():
+        for path in self.folder.glob("*.safetensors") if self._root and any(self._root.glob("*")) else ():
             with suppress(SafetensorError, OSError):
                 arrays = load_file(path)
-                found[int(path.stem)] = tuple(arrays[str(i)] for i in range(len(arrays)))
-        if found:
-            print(f"Carrying on after {count(len(found), 'finished fold')}.", file=sys.stderr)
-        self.kept = len(found)
-        return found
+                results[int(path.stem)] = tuple(arrays[str(i)] for i in range(len(arrays)))
+        if results:
+            print(f"Carrying on after {count(len(results), 'finished fold')}.", file=sys.stderr)
+        self.kept = len(results)
+        return results
 
-    def add(self, at: int, result: Any, seconds: float) -> None:
-        if self._home and seconds >= WORTH_KEEPING_S:
+    def add(self, position: int, result: Any, seconds: float) -> None:
+        """Keep a result, if it took long enough to be worth keeping."""
+        if self._root and seconds >= WORTH_KEEPING_S:
             arrays = {str(i): np.array(array, order="C") for i, array in enumerate(result)}
             # A full or read-only cache costs only the chance to resume.
             with suppress(InputError, OSError):
                 self.folder.mkdir(0o700, parents=True, exist_ok=True)
-                write_private_file(self.folder / f"{at}.safetensors", save(arrays))
+                write_private_file(self.folder / f"{position}.safetensors", save(arrays))
                 self.kept += 1
 
 
 @contextmanager
 def resumable() -> Iterator[None]:
-    """One run: the folds finished within it are kept until the outermost such block has ended well."""
+    """Mark one run. Its checkpoints are kept until the outermost such block has ended without an error."""
     if _RUN.get() is not None:
         yield
         return
-    run: list[Finished] = []
+    run: list[Checkpoint] = []
     token = _RUN.set(run)
     try:
         yield
     except KeyboardInterrupt:
-        if kept := sum(finished.kept for finished in run):
+        if kept := sum(checkpoint.kept for checkpoint in run):
             print(f"Kept {count(kept, 'finished fold')}. Run the same command to carry on.", file=sys.stderr)
         raise
     finally:
         _RUN.reset(token)
-    for finished in run:
-        if finished.kept:
-            shutil.rmtree(finished.folder, ignore_errors=True)
+    for checkpoint in run:
+        if checkpoint.kept:
+            shutil.rmtree(checkpoint.folder, ignore_errors=True)
 
 
 def _digest(value: Any, known: dict[int, tuple[Any, bytes]]) -> bytes:
-    """The same in every process, where a pickle would also hold what is cached. Each part is read once."""
+    """A hash of a value that is the same in every process. A pickle's would also depend on cached state.
+
+    `known` has the hashes made so far, by id, so that a shared part is read once.
+    """
     if id(value) not in known:
         digest = sha256(f"<{type(value).__module__}.{type(value).__qualname__}>".encode())
         for part in _contents(value, known):
@@ -101,6 +111,7 @@ def _digest(value: Any, known: dict[int, tuple[Any, bytes]]) -> bytes:
 
 
 def _contents(value: Any, known: dict[int, tuple[Any, bytes]]) -> Iterator[bytes]:
+    """The bytes that stand for a value in its hash."""
     if isinstance(value, np.ndarray) and value.dtype != object:
         yield f"{value.dtype}{value.shape}".encode()
         yield value.tobytes()

@@ -6,14 +6,21 @@ import numpy as np
 
 from groupwork.data.arrays import Floats, Ints
 
-# A tenth of a case in every inner level keeps thresholds in order where a level never occurs.
-_ORDER = 0.1
+# The weight of a log barrier that keeps the thresholds in order, even where a level never occurs.
+_BARRIER = 0.1
 THRESHOLD_SD = 2.0
 
 
 @dataclass(frozen=True)
 class OrdinalFit:
-    """`evidence` is the log marginal likelihood and `precision` the posterior's, as Laplace would have it."""
+    """A fitted model, with the Laplace approximation to its posterior.
+
+    Attributes:
+        coefficients: One for each feature.
+        thresholds: One between each two neighbouring levels, rising.
+        evidence: The log marginal likelihood, by which priors are compared.
+        precision: The posterior's precision matrix, over the coefficients and then the thresholds.
+    """
 
     coefficients: Floats
     thresholds: Floats
@@ -22,11 +29,12 @@ class OrdinalFit:
 
 
 def sigmoid(x: Floats) -> Floats:
+    """The logistic function, in a form that cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
 def level_probabilities(scores: Floats, thresholds: Floats, variance: Floats | float = 0.0) -> Floats:
-    """(cases, levels). A score's own `variance` widens them, by MacKay's approximation."""
+    """(cases, levels) probabilities. A score's `variance` flattens them, by MacKay's approximation."""
     width = np.sqrt(1 + np.pi / 8 * np.reshape(variance, (-1, 1)))
     return np.diff(sigmoid((thresholds - scores[:, None]) / width), axis=1, prepend=0, append=1)
 
@@ -38,25 +46,36 @@ def even_thresholds(levels: int) -> Floats:
 
 
 def fit_ordinal(X: Floats, y: Ints, mean: Floats, sd: Floats, start: Floats | None = None) -> OrdinalFit:
-    """The posterior mode, by Newton's method. The priors list the coefficients, then the thresholds."""
-    width, inner = X.shape[1], len(mean) - X.shape[1]
-    upper, lower = (np.hstack([-X, (y[:, None] - shift == np.arange(inner))]) for shift in (0, 1))
-    gaps = np.hstack([np.zeros((inner - 1, width)), np.diff(np.eye(inner), axis=0)])
+    """Find the posterior mode by Newton's method, halving a step until it lowers the loss.
+
+    Args:
+        X: (cases, features).
+        y: Each case's level, from 0.
+        mean: The prior mean of each coefficient, and then of each threshold.
+        sd: Their prior standard deviations.
+        start: Where to begin. By default, at the prior mean.
+    """
+    width, boundaries = X.shape[1], len(mean) - X.shape[1]
+    # Times the parameters, these give the logits of P(level <= y) and of P(level < y).
+    upper, lower = (np.hstack([-X, (y[:, None] - shift == np.arange(boundaries))]) for shift in (0, 1))
+    gaps = np.hstack([np.zeros((boundaries - 1, width)), np.diff(np.eye(boundaries), axis=0)])
     precision = sd**-2.0
 
-    def terms(w: Floats) -> tuple[float, Floats, Floats]:
-        high, low = np.where(y < inner, sigmoid(upper @ w), 1), np.where(y > 0, sigmoid(lower @ w), 0)
+    def objective(w: Floats) -> tuple[float, Floats, Floats]:
+        """The negative log posterior at `w`, with each case's P(level <= y) and P(level < y)."""
+        high, low = np.where(y < boundaries, sigmoid(upper @ w), 1), np.where(y > 0, sigmoid(lower @ w), 0)
         if (gaps @ w <= 0).any() or (high <= low).any():
             return np.inf, high, low
-        penalty = 0.5 * precision @ (w - mean) ** 2 - _ORDER * np.log(gaps @ w).sum()
+        penalty = 0.5 * precision @ (w - mean) ** 2 - _BARRIER * np.log(gaps @ w).sum()
         return penalty - np.log(high - low).sum(), high, low
 
     w = mean if start is None else start
-    loss, high, low = terms(w)
+    loss, high, low = objective(w)
     for _ in range(50):
-        chance = np.maximum(high - low, 1e-300)
-        a, b = high * (1 - high) / chance, low * (1 - low) / chance
-        gradient = lower.T @ b - upper.T @ a + precision * (w - mean) - _ORDER * gaps.T @ (1 / (gaps @ w))
+        likelihood = np.maximum(high - low, 1e-300)
+        # The log likelihood's first derivatives by the two logits, and below them its second ones.
+        a, b = high * (1 - high) / likelihood, low * (1 - low) / likelihood
+        gradient = lower.T @ b - upper.T @ a + precision * (w - mean) - _BARRIER * gaps.T @ (1 / (gaps @ w))
         aa, bb, ab = a * (a - 1 + 2 * high), b * (b + 1 - 2 * low), -a * b
         # The coefficients enter both bounds alike, so their block needs one product and not four.
         hessian = np.empty((len(w), len(w)))
@@ -64,12 +83,12 @@ def fit_ordinal(X: Floats, y: Ints, mean: Floats, sd: Floats, start: Floats | No
         up, down = upper[:, width:].T, lower[:, width:].T
         hessian[width:] = (up * aa + down * ab) @ upper + (up * ab + down * bb) @ lower
         hessian[:width, width:] = hessian[width:, :width].T
-        hessian += np.diag(precision) + _ORDER * (gaps.T / (gaps @ w) ** 2) @ gaps
+        hessian += np.diag(precision) + _BARRIER * (gaps.T / (gaps @ w) ** 2) @ gaps
         step = np.linalg.solve(hessian, gradient)
         if gradient @ step < 1e-7:
             break
         for size in 0.5 ** np.arange(30):
-            if (trial := terms(w - size * step))[0] < loss:
+            if (trial := objective(w - size * step))[0] < loss:
                 w, (loss, high, low) = w - size * step, trial
                 break
         else:
@@ -86,6 +105,6 @@ def matched_cuts(scores: Floats, y: Ints, thresholds: Floats) -> Floats:
     """
     below = (y[:, None] <= np.arange(len(thresholds))).sum(axis=0)
     support = np.minimum(below, len(y) - below)
-    trust = support**2 / (support**2 + 9.0)
-    cuts: Floats = trust * np.quantile(scores, below / len(y)) + (1 - trust) * thresholds
+    weight = support**2 / (support**2 + 9.0)
+    cuts: Floats = weight * np.quantile(scores, below / len(y)) + (1 - weight) * thresholds
     return np.maximum.accumulate(cuts)

@@ -28,7 +28,7 @@ _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "sgd": partial(torch.optim.SGD, fused=True),
 }
 # PyTorch's seed and thread count belong to the process, and a Dask worker may run several folds at once.
-_TORCH = RLock()
+_TORCH_LOCK = RLock()
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Schedule:
 
 @dataclass
 class Trained(Generic[Network]):
-    """A network on the CPU, ready to predict, as it was after `epoch` (from 0), and each epoch's figures."""
+    """A trained network on the CPU, as it was after `epoch` (from 0), with each epoch's losses and rate."""
 
     network: Network
     epoch: int = 0
@@ -71,13 +71,13 @@ def fit_network(
     """Train the network that `build` makes, on a GPU if there is one.
 
     `batches(rng)` gives one epoch. A batch is a tuple of arrays, and `loss(network, *batch)` gets them as
-    tensors (floats as float32) and returns their mean loss; it may set the gradients itself. With
+    tensors (floats as float32) and returns their mean loss. With
     `validation` batches the epoch with the lowest loss on them is kept, else the last.
     `after_epoch` sees the network in evaluation mode.
     """
-    where = device()
+    target_device = device()
     with seeded(seed):
-        network, rng = build().to(where), np.random.default_rng(seed)
+        network, rng = build().to(target_device), np.random.default_rng(seed)
         optimiser = _OPTIMISERS[schedule.optimiser](
             [p for p in network.parameters() if p.requires_grad],
             lr=schedule.rate,
@@ -91,46 +91,51 @@ def fit_network(
             threshold_mode="abs",
             min_lr=schedule.min_rate,
         )
-        held = [tensors(batch, where) for batch in validation]
-        trained, lowest, kept = Trained(network), inf, None
+        validation_batches = [tensors(batch, target_device) for batch in validation]
+        trained, lowest_loss, best_weights = Trained(network), inf, None
         for epoch in progress(range(schedule.epochs), schedule.epochs, "Training"):
             trained.rates.append(optimiser.param_groups[0]["lr"])
-            trained.losses.append(_epoch(network, loss, optimiser, batches(rng), where))
+            trained.losses.append(_train_epoch(network, loss, optimiser, batches(rng), target_device))
             plateau.step(trained.losses[-1])
             network.eval()
             with torch.no_grad():
-                if held:
-                    total = sum(float(loss(network, *batch)) * len(batch[0]) for batch in held)
-                    trained.validation_losses.append(total / sum(len(batch[0]) for batch in held))
+                if validation_batches:
+                    total = sum(float(loss(network, *batch)) * len(batch[0]) for batch in validation_batches)
+                    trained.validation_losses.append(
+                        total / sum(len(batch[0]) for batch in validation_batches)
+                    )
                 if after_epoch:
                     after_epoch(network)
-            if not held:
+            if not validation_batches:
                 trained.epoch = epoch
-            elif trained.validation_losses[-1] < lowest:
-                trained.epoch, lowest, kept = epoch, trained.validation_losses[-1], weights_of(network)
+            elif trained.validation_losses[-1] < lowest_loss:
+                trained.epoch, lowest_loss, best_weights = (
+                    epoch,
+                    trained.validation_losses[-1],
+                    weights_of(network),
+                )
             elif epoch - trained.epoch >= (schedule.stop_after or inf):
                 break
     network.cpu()
-    if kept:
-        load_weights(network, kept)
+    if best_weights:
+        load_weights(network, best_weights)
     return trained
 
 
-def _epoch(
+def _train_epoch(
     network: nn.Module,
     loss: Callable[..., Tensor],
     optimiser: torch.optim.Optimizer,
     batches: Iterable[Batch],
-    where: torch.device,
+    target_device: torch.device,
 ) -> float:
+    """Take a step on each batch, and return the mean loss."""
     network.train()
-    parameters, losses = optimiser.param_groups[0]["params"], []
+    losses = []
     for batch in batches:
-        for parameter in parameters:
-            parameter.grad = None
-        value = loss(network, *tensors(batch, where))
-        if value.requires_grad:
-            value.backward()  # type: ignore[no-untyped-call]
+        optimiser.zero_grad()
+        value = loss(network, *tensors(batch, target_device))
+        value.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         losses.append(value.detach())
     if not isfinite(mean := float(torch.stack(losses).mean())):
@@ -157,23 +162,25 @@ def in_order(*arrays: NDArray[Any], size: int = 512) -> list[Batch]:
 
 def outputs(network: Callable[..., Tensor], *arrays: NDArray[Any], size: int = 512) -> NDArray[np.float64]:
     """What a trained network, or a function of it, gives for each row of the arrays."""
-    owner = next(network.parameters(), None) if isinstance(network, nn.Module) else None
-    where = torch.device("cpu") if owner is None else owner.device
+    parameter = next(network.parameters(), None) if isinstance(network, nn.Module) else None
+    target_device = torch.device("cpu") if parameter is None else parameter.device
     with torch.no_grad():
-        parts = [network(*tensors(batch, where)) for batch in in_order(*arrays, size=size) or [arrays]]
+        parts = [
+            network(*tensors(batch, target_device)) for batch in in_order(*arrays, size=size) or [arrays]
+        ]
     return torch.cat(parts).cpu().numpy().astype(np.float64)
 
 
-def tensors(batch: Batch, where: torch.device | None = None) -> list[Tensor]:
+def tensors(batch: Batch, target_device: torch.device | None = None) -> list[Tensor]:
     """A batch on a device, with its floats as float32."""
-    found = []
+    converted = []
     for part in batch:
         if isinstance(part, np.ndarray):
             part = part.astype(np.float32, copy=False) if part.dtype.kind == "f" else part
             # Workers get large arrays as read-only maps, which PyTorch will not wrap.
             part = torch.from_numpy(part if part.flags.writeable else part.copy())
-        found.append(part.to(where))
-    return found
+        converted.append(part.to(target_device))
+    return converted
 
 
 def weights_of(network: nn.Module) -> Arrays:
@@ -196,13 +203,14 @@ def parameter_count(network: nn.Module) -> int:
 
 
 def device() -> torch.device:
+    """A CUDA GPU if PyTorch finds one, else the CPU."""
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """PyTorch with this seed on one thread, so that results repeat on any number of cores; then as it was."""
-    with _TORCH, torch.random.fork_rng(range(torch.cuda.device_count())):
+    """Run a block with PyTorch seeded and on one thread, so that results repeat on any number of cores."""
+    with _TORCH_LOCK, torch.random.fork_rng(range(torch.cuda.device_count())):
         threads, repeatable = torch.get_num_threads(), torch.backends.cudnn.deterministic
         torch.manual_seed(seed)
         torch.set_num_threads(1)
