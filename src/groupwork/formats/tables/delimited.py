@@ -3,43 +3,44 @@
 import csv
 import io
 import re
+from collections import Counter
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import dropwhile, zip_longest
 
 import polars as pl
 
 from groupwork.data.errors import InputError
 from groupwork.formats.tables.limits import MAX_ROWS, MAX_TABLE_CELLS, check_shape
 
-SEPARATORS = "\t;,|"
+SEPARATORS = ("\t", ";", ",", "|")
 SAMPLE_LINES, SAMPLE_CHARACTERS = 100, 20_000
 
 
 def split_cells(text: str, name: str) -> tuple[pl.DataFrame, pl.Series]:
-    """The cells, and how many each row has."""
+    """The cells as text, and how many each row has. `name` is the file's, for messages."""
     csv.field_size_limit(2**31 - 1)
-    if stated := re.match(r'"?sep=(.)"?.*', text):
+    if stated := re.match(r'"?sep=(.)"?.*', text):  # Excel's way of naming the separator.
         text = text[stated.end() :]
     separator = stated[1] if stated else _detect_separator(text)
     # Counted first, since a row that has been split takes many times the memory of its text.
-    lines, marks = text.count("\n"), text.count(separator)
-    if lines > MAX_ROWS or lines + marks > MAX_TABLE_CELLS:
-        check_shape(name, lines + 1, -(-marks // (lines + 1)) + 1)
+    lines, separators = text.count("\n"), text.count(separator)
+    if lines > MAX_ROWS or lines + separators > MAX_TABLE_CELLS:
+        check_shape(name, lines + 1, -(-separators // (lines + 1)) + 1)
     if '"' not in text:
         split = pl.Series([text]).str.split("\n").explode().str.split(separator)
         widths = split.list.len()
         width = int(widths.to_numpy().max())
         check_shape(name, len(split), width, len(text))
         return split.list.to_struct([str(i) for i in range(width)]).struct.unnest(), widths
-    rows = _quoted(text, separator, name)
+    rows = _split_quoted(text, separator, name)
     check_shape(name, len(rows), max(map(len, rows)), len(text))
     columns = [pl.Series(str(i), c, pl.String) for i, c in enumerate(zip_longest(*rows))]
     return pl.DataFrame(columns), pl.Series(list(map(len, rows)))
 
 
-def _quoted(text: str, separator: str, name: str) -> list[list[str]]:
+def _split_quoted(text: str, separator: str, name: str) -> list[list[str]]:
     def read(strict: bool) -> list[list[str]]:
-        lines = io.StringIO(text + "\n\0")
+        lines = io.StringIO(text + "\n\0")  # The last row shows whether a quotation ran to the end.
         return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict))
 
     with suppress(csv.Error):
@@ -55,9 +56,18 @@ def _quoted(text: str, separator: str, name: str) -> list[list[str]]:
 
 
 def _detect_separator(text: str) -> str:
-    """CleverCSV's choice for the first lines. A single column is split at tabs, which it does not have."""
+    """CleverCSV's choice for the first lines. For a single column it is a tab, which splits nothing."""
     from clevercsv import Detector
 
     sample = "\n".join(text[:SAMPLE_CHARACTERS].split("\n")[:SAMPLE_LINES])
     dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
-    return str(dialect.delimiter) if dialect and dialect.delimiter else "\t"
+    separator: str = dialect.delimiter if dialect else ""
+    return "\t" if not separator or _is_one_column(sample, separator) else separator
+
+
+def _is_one_column(sample: str, separator: str) -> bool:
+    """Whether this is a list of comments or names under one title, only some of which have punctuation."""
+    widths = [len(row) for row in csv.reader(io.StringIO(sample), delimiter=separator) if row]
+    below_titles = Counter(dropwhile(lambda width: width == 1, widths))
+    undivided = below_titles.pop(1, 0)
+    return widths[:1] == [1] and max(below_titles.values(), default=0) <= max(undivided, 1)
