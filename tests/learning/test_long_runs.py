@@ -71,7 +71,7 @@ def test_kept_folds_serve_only_the_same_settings_and_data(method, cases):
 
 def test_kept_folds_do_not_outlive_a_change_of_the_code(monkeypatch):
     interrupt(3)
-    monkeypatch.setattr(resume, "_code", lambda: b"upgraded")
+    monkeypatch.setattr(resume, "_source_hash", lambda: b"upgraded")
     evaluate(OrdinalRegression(), CASES, jobs=1, runner=stopping_after(99, calls := []))
     assert len(calls) == 8
 
