@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import Any
 
-# Each name is imported when it is first used, so that the command line starts at once.
-_HOMES = {
+# Each public name, and the module that it is imported from when first used, so that commands start at once.
+# __init__.pyi lists the same names for editors and type checkers.
+_MODULES = {
     "InputError": "data.errors",
     "Rubric": "data.rubric",
     "builtin_rubric": "data.rubric",
@@ -32,13 +33,13 @@ _HOMES = {
     "demo": "api.demonstration",
     "simulate_study": "collaboration.simulation",
 }
-__all__ = sorted(_HOMES)
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"groupwork has no attribute {name!r}")
-    return getattr(import_module(f"groupwork.{_HOMES[name]}"), name)
+    return getattr(import_module(f"groupwork.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
