@@ -1,6 +1,8 @@
+import io
 import re
 import threading
 import time
+import zipfile
 from contextlib import ExitStack, contextmanager
 from uuid import uuid4
 
@@ -8,8 +10,9 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
+from groupwork.classroom.observations import observe_lesson
 from groupwork.classroom.server import Server
-from groupwork.classroom.store import lessons, roster, rubrics
+from groupwork.classroom.store import activities, lessons, roster, rubrics
 from groupwork.data.rubric import builtin_rubric
 from groupwork.data.words import normalise_name
 
@@ -40,7 +43,7 @@ class App:
         settings = {"layer": next(iter(rubric.layers)), "started_at": time.time() - ago_s} | settings
         rubric_id = rubrics.store_rubric(self.db, rubric)
         return Running(
-            self, lessons.start_lesson(self.db, class_id, "Bridges", seating, rubric_id, **settings)
+            self, activities.start_lesson(self.db, class_id, "Bridges", seating, rubric_id, **settings)
         )
 
 
@@ -84,13 +87,41 @@ class Running:
         assert response.is_success, response.text
         return response
 
+    def move(self, name, group=None, at_s=None):
+        """Move a student, or with no group mark them absent; `at_s` dates the move back."""
+        fields = {"group": self.groups[group]} if group else {}
+        self.app.teacher.post(f"{self.path}/seats/{self.students[name]}", data=fields).raise_for_status()
+        if at_s is not None:
+            at = self.lesson.started_at + at_s
+            self.app.db.run("UPDATE seats SET at = ? WHERE rowid = (SELECT max(rowid) FROM seats)", at)
+
+    def set_student(self, name, **fields):
+        self.app.teacher.post(f"/students/{self.students[name]}", data=fields).raise_for_status()
+
+    def observed(self, group):
+        return next(o for o in observe_lesson(self.app.db, self.lesson) if o.group.name == group)
+
+    def export(self, folder, to="study", **query):
+        """Unzip the class's export into a folder."""
+        response = self.app.teacher.get(f"/classes/{self.lesson.class_id}/export", params={"to": to, **query})
+        zipfile.ZipFile(io.BytesIO(response.raise_for_status().content)).extractall(folder)
+        return folder
+
+    def add_sheet(self, content, name="sheet.csv"):
+        return self.app.teacher.post(f"{self.path}/sheet", files={"file": (name, content)})
+
+    def report_table(self):
+        """The report's first table, as (group, rating) in its order."""
+        rows = re.findall(r'<a href="#g\d+">(.*?)</a></th>\s*<td>(.*?)</td>', self.page("report"), re.S)
+        return [(group, re.sub(r"<b.*?</b>", "", rating).strip()) for group, rating in rows]
+
     def page(self, path="", group=None):
         """The text of one of the activity's pages, or of a group's."""
         parts = [self.path, f"groups/{self.groups[group]}" if group else "", path]
         return self.app.teacher.get("/".join(filter(None, parts))).raise_for_status().text
 
     def link(self, group):
-        return re.search(r"/link/observer/[\w-]+/", self.post_links(group).text)[0]
+        return re.findall(r"/link/observer/[\w-]+/", self.post_links(group).text)[-1]
 
     def post_links(self, group):
         return self.app.teacher.post(f"{self.path}/observers", data={"group": self.groups[group]})

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
+from os import PathLike
+from pathlib import Path
 
 from groupwork.collaboration.assessment import Assessment
 from groupwork.collaboration.methods import METHODS
@@ -17,6 +19,9 @@ from groupwork.data.timeline import Timeline
 from groupwork.formats.study.source import File, Source, read_study
 from groupwork.talk.participation.result import GroupTalk, study_participation
 
+# The classroom app exports the teacher's model under this name, beside the study that it rated.
+APP_MODEL = "app-model.safetensors"
+
 
 def assess(
     study: Source,
@@ -30,7 +35,8 @@ def assess(
 
     Args:
         study: A study, the path of one, or a data frame of events.
-        model: A model from `train`, or the path of its file. Without one, the rubric's rule rates.
+        model: A model from `train`, or the path of its file. Without one, the rubric's rule rates, or
+            in an export of the classroom app the model that the app used.
         selection: The layers, coder, modality and rating dimension to use.
         exempt: (group, student) pairs whom advice and explanations leave alone.
         pseudonymise: Replace names, and drop free text and media paths.
@@ -63,7 +69,8 @@ def recommend(
 
     Args:
         study: A study, the path of one, or a data frame of events.
-        model: A model from `train`, or the path of its file. Without one, the rubric's rule rates.
+        model: A model from `train`, or the path of its file. Without one, the rubric's rule rates, or
+            in an export of the classroom app the model that the app used.
         selection: The layers, coder, modality and rating dimension to use. A model reads all the layers
             that it was fitted on, so with one the selected layers only say what advice may change.
         target: The rating to reach; by default one above each task's own.
@@ -79,6 +86,7 @@ def recommend(
         >>> result = groupwork.recommend("demo/study", target="Effective", students=["S2"])
         >>> print(result.changes())
     """
+    model = model if model is not None else exported_model(study, selection)
     rater = model if model is None or isinstance(model, Rater) else METHODS.load(model)
     rated = rate_study(
         read_study(study, fallback=rater.rubric if rater else None),
@@ -111,6 +119,24 @@ def assess_timeline(
     options = AdviceOptions(exempt={(timeline.group, student) for student in exempt})
     model = model or OrdinalModel.rule(rubric, list(timeline.tracks))
     return rate_tasks(model, [timeline], rubric.rule, options)[0]
+
+
+def exported_model(study: Source, selection: Selection | None = None) -> Path | None:
+    """Find the model that the classroom app exported with a study.
+
+    Args:
+        study: A study's folder, or a file in it.
+        selection: What is to be rated. The app's model serves no other layers or dimension than its own.
+
+    Returns:
+        The path of the model's file, or None if there is none to use.
+    """
+    if not isinstance(study, str | PathLike) or (
+        selection and (selection.layers or selection.dimension != "quality")
+    ):
+        return None
+    path = (Path(study) if Path(study).is_dir() else Path(study).parent) / APP_MODEL
+    return path if path.is_file() else None
 
 
 def _talk_sections(study: Study) -> list[ReportSection]:

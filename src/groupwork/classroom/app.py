@@ -48,15 +48,16 @@ def create_app(room: Room, hosts: Collection[str]) -> FastAPI:
 
 
 async def _explain(request: Request, error: Exception) -> Response:
+    """Turn a refusal that a route raised into a message for people."""
     if isinstance(error, RequestValidationError):
         faults = [f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors()[:5]]
         return refusal(request, 422, " ".join(["Something is missing or wrong.", *faults]))
     if disk_full(error.__cause__):  # An upload is put on disk as it is parsed.
         return refusal(request, 500, DISK_FULL)
     if isinstance(error, HTTPException):
-        said = {
+        messages = {
             404: str(NotFoundError()),
             413: "That is more than the app takes at once. Send a smaller file.",
         }
-        return refusal(request, error.status_code, said.get(error.status_code, error.detail))
+        return refusal(request, error.status_code, messages.get(error.status_code, error.detail))
     return refusal(request, 404 if isinstance(error, NotFoundError) else 400, str(error))

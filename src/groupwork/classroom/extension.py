@@ -3,16 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 from fastapi import APIRouter
+from starlette.requests import Request
+from starlette.responses import Response
 
 from groupwork.classroom.store.database import Database
 from groupwork.classroom.store.lessons import Lesson
-
-if TYPE_CHECKING:
-    from groupwork.classroom.room import Room
 
 
 @dataclass(frozen=True)
@@ -26,20 +24,25 @@ class Note:
 
 @dataclass(frozen=True)
 class Extension:
-    """Every part is optional. Tables come from a further script in `migrations/`.
+    """A further part of the app. Every attribute is optional; tables come from `store/migrations/`.
 
-    `router`: its routes are the teacher's, except those under `/link/KIND/{token}/`.
-    `tabs`: further pages of an activity, from the title to the path after `/activities/ID/`.
-    `notes`: the board's lines for a lesson at a moment, by group id. It runs at every update.
-    `events`: a lesson's further events for reports and exports, with the columns `group_id`,
-    `student_id`, `layer`, `code`, `start_s` and `end_s`, and any other of a study's.
-    `report`: the HTML report on dropped files, pseudonymised if asked, or None if they are not its kind.
-    `accepts`: what it adds to the list of files that can be dropped.
+    Attributes:
+        router: Its routes. They are the teacher's, except those under `/link/KIND/{token}/`.
+        tabs: Further pages of an activity, from the title to the path after `/activities/ID/`.
+        notes: The board's lines for a lesson at a moment, by group id. It runs at every update.
+        events: A lesson's further events for reports and exports, with the columns `group_id`,
+            `student_id`, `layer`, `code`, `start_s` and `end_s`, and any other of a study's.
+        report: The HTML report on dropped files, pseudonymised if asked; None if they are not its kind.
+        accepts: What it adds to the list of files that can be dropped.
+        refit: Renews what it has learned. It runs in the background at the start and after a deletion.
+        refusal: Its own answer to a refused request, given the message; None for the app's usual one.
     """
 
     router: APIRouter = field(default_factory=APIRouter)
     tabs: Mapping[str, str] = field(default_factory=dict)
-    notes: Callable[["Room", Lesson, float], Mapping[str, Sequence[Note]]] | None = None
+    notes: Callable[[Database, Lesson, float], Mapping[str, Sequence[Note]]] | None = None
     events: Callable[[Database, Lesson], pl.DataFrame] | None = None
     report: Callable[[Sequence[Path], bool], str | None] | None = None
     accepts: str | None = None
+    refit: Callable[[Database], None] | None = None
+    refusal: Callable[[Request, str], Response | None] | None = None

@@ -1,23 +1,22 @@
 """What a running app holds: the private folder, its database, the boards and the fitted models."""
 
 import asyncio
+import logging
 import shutil
 import sqlite3
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated
-
-from fastapi import Depends, Request
 
 from groupwork.classroom.extension import Extension
 from groupwork.classroom.live.board import Boards
+from groupwork.classroom.store import links
+from groupwork.classroom.store.backup import Restored
 from groupwork.classroom.store.database import Database, disk_full
-from groupwork.classroom.store.lessons import Lesson, load_lesson
-from groupwork.classroom.store.links import Link
 from groupwork.classroom.store.taps import TapWriter
-from groupwork.classroom.teacher_model import Learner
+from groupwork.classroom.teacher_model import TeacherModels
 from groupwork.data.errors import InputError
 
 DATABASE = "classroom.sqlite3"
@@ -36,7 +35,15 @@ def private_folder(named: Path) -> Path:
 
 
 class Room:
-    """`address` is where other devices reach the app, or None if they cannot."""
+    """Everything that the routes share.
+
+    Attributes:
+        address: Where other devices reach the app, or None if they cannot.
+        scratch: A private folder for uploads, emptied at each start.
+        cookie: The name of the teacher's cookie.
+        last_restore: What the latest restore skipped, for the page that follows it.
+        version: Counts the changes that the boards should hear of.
+    """
 
     def __init__(self, folder: Path, extensions: Sequence[Extension] = ()) -> None:
         self.folder, self.extensions = private_folder(folder), extensions
@@ -60,8 +67,12 @@ class Room:
         # Browsers share cookies between the ports of a host, so each folder has its own.
         self.cookie = "groupwork-" + sha256(bytes(self.folder.resolve())).hexdigest()[:8]
         self.taps = TapWriter(self.db)
-        self.learner = Learner(self.db)
-        self.boards = Boards(self.db, self.learner)
+        self.teacher_models = TeacherModels(self.db)
+        self.boards = Boards(self.db, self.teacher_models)
+        self._background = ThreadPoolExecutor(1)
+        self.db.after_erase = self.refit_soon
+        self._tokens: dict[str, str] = {}
+        self.last_restore: Restored | None = None
         self.version = 0
         self._news = asyncio.Event()
 
@@ -72,40 +83,34 @@ class Room:
         self._news = asyncio.Event()
 
     async def wait_for_news(self, version: int, seconds: float) -> None:
+        """Return once there is a change that `version` lacks, or after `seconds`."""
         if version == self.version:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), seconds)
 
-    def delete(self, table: str, row_id: str) -> sqlite3.Row:
-        """Delete a row for good, with all that belongs to it and all that was learned from it."""
-        row = self.db.get(table, row_id)
-        with self.db.erase() as connection:
-            connection.execute(f"DELETE FROM {table} WHERE id = ?", [row_id])
-        self.learner.refit_soon()
-        return row
+    def issue_link(self, kind: str, lasts_s: float, **scope: str) -> None:
+        """Make a link for a group or student. Its token stays in memory, so that a page can show it again."""
+        token = links.issue(self.db, kind, lasts_s, **scope)
+        self._tokens[links.token_hash(token)] = token
+
+    def token_of(self, link: links.Link) -> str | None:
+        """The token of a link that works and was made since the app started."""
+        return self._tokens.get(link.token_hash) if link.works else None
+
+    def refit_soon(self) -> None:
+        """In the background, fit again every model whose data has changed."""
+        self._background.submit(self._refit)
+
+    def _refit(self) -> None:
+        try:
+            self.teacher_models.refit()
+            for extension in self.extensions:
+                if extension.refit:
+                    extension.refit(self.db)
+        except Exception as error:  # Its message may quote a name, so only its kind is logged.
+            logging.getLogger("groupwork.classroom").error("A refit failed: %s", type(error).__name__)
 
     def close(self) -> None:
-        self.learner.close()
+        self._background.shutdown(cancel_futures=True)
         self.db.close()
         self._lock.close()
-
-
-async def _room(request: Request) -> Room:
-    room: Room = request.app.state.room
-    return room
-
-
-async def _link(request: Request) -> Link:
-    link: Link = request.state.link
-    return link
-
-
-TheRoom = Annotated[Room, Depends(_room)]
-TheLink = Annotated[Link, Depends(_link)]
-
-
-def _lesson(room: TheRoom, activity_id: str) -> Lesson:
-    return load_lesson(room.db, activity_id)
-
-
-TheLesson = Annotated[Lesson, Depends(_lesson)]

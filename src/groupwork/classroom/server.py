@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -81,11 +82,18 @@ class Server:
     def run(self) -> None:
         """Answer until Ctrl-C or `stop`."""
         try:
-            self.room.learner.refit_soon()
+            self.room.refit_soon()
             self._server.run([self._socket])
         finally:
             self._socket.close()
             self.room.close()
 
+    def stop_on_signals(self) -> None:
+        """Let a shutdown or a closed terminal end the app as Ctrl-C does. Call it in the main thread."""
+        for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda *_: self.stop())
+
     def stop(self) -> None:
+        """Make `run` return. Any thread may call it."""
         self._server.should_exit = True

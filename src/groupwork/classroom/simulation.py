@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from groupwork.classroom.store.activities import start_lesson
 from groupwork.classroom.store.database import Database, new_id
-from groupwork.classroom.store.lessons import Lesson, load_lesson, start_lesson
+from groupwork.classroom.store.lessons import Lesson, load_lesson
 from groupwork.classroom.store.links import TEACHER
 from groupwork.classroom.store.roster import create_class, students_of
 from groupwork.classroom.store.rubrics import store_rubric
@@ -42,10 +43,10 @@ def simulate_group(layer: Layer, students: int, level: float, rng: np.random.Gen
     usual = np.array([0.2 if code.needs or code.at_most else 1.0 for code in layer.codes.values()])
     drift = np.interp(np.arange(LESSON_S), np.linspace(0, LESSON_S, 7), rng.normal(0, 0.2, 7))
     codes = np.empty((students, LESSON_S), np.int64)
-    for student, bent in enumerate(rng.normal(0, 0.2, students)):
+    for student, bias in enumerate(rng.normal(0, 0.2, students)):
         second = 0
         while second < LESSON_S:
-            mood = 0.5 + 0.8 * level + bent + drift[second]
+            mood = 0.5 + 0.8 * level + bias + drift[second]
             odds = usual * np.exp(-((weights - mood) ** 2) / 0.5)
             length = 5 + int(rng.exponential(ROLE_S - 5))
             codes[student, second : second + length] = rng.choice(len(odds), p=odds / odds.sum())
@@ -78,7 +79,8 @@ def start_simulated_lesson(db: Database, seed: int = 3, elapsed_s: float = 16 * 
     """A lesson that is under way. Its later taps are stored with their times, and count as those come."""
     rubric, rng, names = builtin_rubric(), np.random.default_rng(seed), _NAMES.split()
     layer = next(iter(rubric.layers))
-    db.run("DELETE FROM classes WHERE simulated")
+    for row in db.rows("SELECT id FROM classes WHERE simulated"):
+        db.delete("classes", row["id"])
     class_id = create_class(db, "Simulated class", [(name, None) for name in names], simulated=True)
     with db.read() as connection:
         seating = {s: f"Group {i // 4 + 1}" for i, s in enumerate(students_of(connection, class_id))}

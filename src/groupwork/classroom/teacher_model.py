@@ -1,134 +1,169 @@
-"""Fitting the rating to the teacher's own, and how well the two agree."""
+"""Fitting the rating to the teacher's own ratings, and measuring how well the two agree."""
 
 import logging
 import threading
 from collections import defaultdict
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from groupwork.api.assessment import assess_timeline
 from groupwork.api.collaboration import experiment
-from groupwork.classroom.store.database import Database
-from groupwork.classroom.store.lessons import Lesson, load_lesson
-from groupwork.classroom.store.taps import read_taps, spans
-from groupwork.classroom.studies import StudyRows, timeline
+from groupwork.classroom.observations import GroupObservations, observe_group
+from groupwork.classroom.store.database import Database, NotFoundError
+from groupwork.classroom.store.lessons import Lesson, SchemeId, load_lesson
+from groupwork.classroom.store.taps import PAPER, read_taps
+from groupwork.classroom.studies import StudyBuilder
+from groupwork.collaboration.coverage import without_sparse_layers
 from groupwork.collaboration.models.rater import Rater
 from groupwork.data.words import count
 
 FEWEST_RATINGS = 8
-Scheme = tuple[str, str, bool]
+_log = logging.getLogger("groupwork.classroom")
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A model of one layer of one rubric. `model` is None until there are enough ratings.
+    """What came of the teacher's ratings under one layer of one rubric.
 
-    `tests` pairs each level that she gave before seeing the app's with the level given by a model that
-    had not seen those students together. `groups` is the number of different groups among the tests.
+    Attributes:
+        ratings: How many of her ratings could be learned from.
+        too_early: How many could not, since too little of the group had been observed by then.
+        outcome: "too few" ratings, "failed", "unproven" (it does not beat its controls) or "in use".
+        model: The fitted model if it is in use. Otherwise the rubric's rule applies.
+        tests: For each rating that she gave before seeing the app's, her level and the level from a model
+            that had not seen those students together.
+        groups: The number of different groups among the tests.
     """
 
     title: str
     scale: tuple[str, ...]
     simulated: bool
     ratings: int
+    too_early: int
+    outcome: str = "too few"
     model: Rater | None = None
     tests: tuple[tuple[int, int], ...] = ()
     groups: int = 0
 
     def within(self, steps: int) -> int:
-        return sum(abs(hers - its) <= steps for hers, its in self.tests)
+        """How many tests came within so many steps of her rating."""
+        return sum(abs(teacher - app) <= steps for teacher, app in self.tests)
 
     @property
     def commonest(self) -> int:
         """How many tests would be met by always giving her commonest rating."""
-        hers = [level for level, _ in self.tests]
-        return max(map(hers.count, range(len(self.scale))))
+        levels = [level for level, _ in self.tests]
+        return max(map(levels.count, range(len(self.scale))))
 
 
-class Learner:
-    """Models live in memory only, so that nothing learned from a deleted student is left behind."""
+class TeacherModels:
+    """A model for each rubric and layer that she has rated.
+
+    They live in memory only, and none outlasts a deletion, so nothing learned from a deleted student stays.
+    """
 
     def __init__(self, db: Database) -> None:
-        self.db, self._lock, self._worker = db, threading.Lock(), ThreadPoolExecutor(1)
-        self._fits: dict[Scheme, Fit] = {}
-        self._fitted_on: dict[Scheme, object] = {}
+        self._db, self._lock = db, threading.Lock()
+        self._fits: dict[SchemeId, Fit] = {}
+        self._fitted_on: dict[SchemeId, object] = {}
+        self._erasures = db.erasures
+
+    def _fit_for(self, lesson: Lesson) -> Fit | None:
+        return self._fits.get(lesson.scheme_id) if self._erasures == self._db.erasures else None
 
     def model(self, lesson: Lesson) -> Rater | None:
-        """The latest model for a lesson, or None where the rubric's rule applies."""
-        fit = self._fits.get(lesson.scheme_id)
+        """The model that rates a lesson, or None where the rubric's rule applies."""
+        fit = self._fit_for(lesson)
         return fit.model if fit else None
 
     def basis(self, lesson: Lesson) -> str:
-        fit = self._fits.get(lesson.scheme_id)
+        """A sentence on what the app's ratings of a lesson rest on."""
+        fit = self._fit_for(lesson)
         if fit and fit.model:
             return f"Ratings come from a model fitted to {count(fit.ratings, 'rating')} of your own."
-        if lesson.scheme.weights and lesson.rubric.quality:
+        if not lesson.rubric.quality:
+            return "This rubric lists no ratings, so the app only records."
+        if lesson.scheme.weights:
             return "Ratings come from the rubric's own rule, which has not been checked by teachers."
-        if lesson.rubric.quality:
-            return (
-                f"These codes have no weights, so the app rates groups once you have rated {FEWEST_RATINGS}."
-            )
-        return "This rubric lists no ratings, so the app only records."
-
-    def refit_soon(self) -> None:
-        self._worker.submit(self.refit).add_done_callback(_log_failure)
+        return (
+            "These codes have no weights, so the app rates groups only once it has learned to match your "
+            f"ratings. That takes {FEWEST_RATINGS} of them at the least."
+        )
 
     def refit(self) -> list[Fit]:
-        """Fit again wherever ratings or taps have changed."""
+        """Fit again wherever ratings, taps or seats have changed, and return all the fits."""
         with self._lock:
-            rated: dict[Scheme, list[tuple[str, int, int]]] = defaultdict(list)
-            for *scheme, activity_id, ratings, serial in self.db.rows(
-                "SELECT a.rubric_id, a.layer, c.simulated, a.id, count(*), "
-                "(SELECT max(serial) FROM taps WHERE activity_id = a.id) FROM judgements j "
+            erasures, versions = self._db.erasures, defaultdict(list)
+            for rubric_id, layer, simulated, *version in self._db.rows(
+                "SELECT a.rubric_id, a.layer, c.simulated, a.id, a.ended_at, count(*), "
+                "(SELECT max(serial) FROM taps WHERE activity_id = a.id), "
+                "(SELECT count(*) FROM seats WHERE activity_id = a.id) FROM judgements j "
                 "JOIN groups g ON g.id = j.group_id JOIN activities a ON a.id = g.activity_id "
                 "JOIN classes c ON c.id = a.class_id GROUP BY a.id ORDER BY a.started_at"
             ):
-                rated[scheme[0], scheme[1], bool(scheme[2])].append((activity_id, ratings, serial))
+                versions[rubric_id, layer, bool(simulated)].append(version)
             fits = {}
-            for key, activities in rated.items():
-                state = (self.db.erasures, activities)
-                same = key in self._fits and self._fitted_on[key] == state
-                fits[key] = self._fits[key] if same else self._fit([row[0] for row in activities])
-                self._fitted_on[key] = state
-            self._fits = fits
+            for scheme_id, activities in versions.items():
+                if erasures == self._erasures and self._fitted_on.get(scheme_id) == activities:
+                    fits[scheme_id] = self._fits[scheme_id]
+                elif lessons := list(self._lessons([activity_id for activity_id, *_ in activities])):
+                    fits[scheme_id] = _fit(self._db, lessons)
+            self._fitted_on = {scheme_id: versions[scheme_id] for scheme_id in fits}
+            self._fits, self._erasures = fits, erasures
             return list(fits.values())
 
-    def _fit(self, activity_ids: list[str]) -> Fit:
-        rows, blind, levels = StudyRows(), {}, []
+    def _lessons(self, activity_ids: Sequence[str]) -> Iterator[Lesson]:
         for activity_id in activity_ids:
-            lesson = load_lesson(self.db, activity_id)
-            for group in (group for group in lesson.groups.values() if group.own_rating):
-                # She rated what had happened by then.
-                until = lesson.until(group.judgements[-1].at)
-                observed = spans(lesson, group, read_taps(self.db, "group_id = ?", group.id), until)
-                if not observed:
-                    continue
-                # The same students are one group, whatever it was called on the day.
-                together = "+".join(sorted(student.id for student in group.members))
-                rows.add(lesson, group, observed, until, (together, group.id))
-                levels.append(group.own_rating)
-                if before := [j.quality for j in group.judgements if j.blind][-1:]:
-                    blind[group.id] = before[0], timeline(lesson, group, observed, until)
-        scale = lesson.rubric.quality
-        about = (f"{lesson.rubric.name}: {lesson.layer}", scale, bool(lesson.simulated), len(levels))
-        if len(levels) < FEWEST_RATINGS or len(set(levels)) < 2:
-            return Fit(*about)
-        model, evaluation = experiment(rows.study(lesson)).train(jobs=1)
-        held_out = evaluation.predictions().select("group", "task", "predicted").rows() if evaluation else []
-        # Where the app would have said "too little observed", there is nothing to agree with.
-        ratable = {
-            t: hers
-            for t, (hers, seen) in blind.items()
-            if assess_timeline(seen, lesson.rubric, model).quality
-        }
-        fair = [(group, hers, its) for group, task, its in held_out if (hers := ratable.get(task))]
-        tests = tuple((scale.index(hers), scale.index(its)) for _, hers, its in fair)
-        return Fit(*about, model, tests, len({group for group, _, _ in fair}))
-
-    def close(self) -> None:
-        self._worker.shutdown(cancel_futures=True)
+            try:
+                yield load_lesson(self._db, activity_id)
+            except NotFoundError:  # It was deleted a moment ago, and another refit follows.
+                continue
 
 
-def _log_failure(future: Future[list[Fit]]) -> None:
-    if not future.cancelled() and (error := future.exception()):
-        logging.getLogger("groupwork.classroom").error("The model was not refitted: %s", type(error).__name__)
+def _as_rated(db: Database, lesson: Lesson) -> Iterator[GroupObservations]:
+    """Each group that she rated, as it had been observed when she did."""
+    for group in (group for group in lesson.groups.values() if group.own_rating):
+        taps, until = read_taps(db, "group_id = ?", group.id), lesson.until()
+        # What is on paper she had seen before she rated, whenever it was typed in.
+        if not any(tap.observer == PAPER and tap.code for tap in taps):
+            until = min(until, group.teacher_ratings[-1].at)
+        yield observe_group(lesson, group, taps, until)
+
+
+def _fit(db: Database, lessons: Sequence[Lesson]) -> Fit:
+    last, rule = lessons[-1], lessons[-1].rubric.rule
+    rated = [observed for lesson in lessons for observed in _as_rated(db, lesson)]
+    usable = [o for o in rated if o.timeline and without_sparse_layers(o.timeline, rule).tracks]
+    title = f"{last.rubric.name}: {last.layer}"
+    fit = Fit(title, last.rubric.quality, bool(last.simulated), len(usable), len(rated) - len(usable))
+    if len(usable) < FEWEST_RATINGS or len({observed.group.own_rating for observed in usable}) < 2:
+        return fit
+    try:
+        return _train(fit, usable)
+    except Exception as error:  # Whatever goes wrong here, the pages must still open, under the rule.
+        _log.error("The model was not fitted: %s", type(error).__name__)
+        return replace(fit, outcome="failed")
+
+
+def _train(fit: Fit, rated: Sequence[GroupObservations]) -> Fit:
+    builder, blind_levels = StudyBuilder(), {}
+    for observed in rated:
+        # The same students are one group, whatever it was called on the day.
+        builder.add(
+            observed, "+".join(sorted(student.id for student in observed.students)), observed.group.id
+        )
+        blind = [rating.quality for rating in observed.group.teacher_ratings if rating.blind]
+        if blind and blind[-1]:
+            blind_levels[observed.group.id] = fit.scale.index(blind[-1])
+    study = builder.study(rated[0].lesson.rubric)
+    assert study is not None
+    model, evaluation = experiment(study).train(jobs=1)
+    held_out = evaluation.predictions().select("group", "task", "predicted").rows() if evaluation else []
+    fair = [(group, task, predicted) for group, task, predicted in held_out if task in blind_levels]
+    proven = evaluation is not None and evaluation.beats_controls
+    return replace(
+        fit,
+        outcome="in use" if proven else "unproven",
+        model=model if proven else None,
+        tests=tuple((blind_levels[task], fit.scale.index(predicted)) for _, task, predicted in fair),
+        groups=len({group for group, _, _ in fair}),
+    )

@@ -12,6 +12,7 @@ from groupwork.talk.source import read_talk
 
 
 def report(paths: Sequence[Path], pseudonymise: bool) -> str | None:
+    """The report on dropped transcripts, or None if the files are not transcripts."""
     if all(map(is_audio, paths)):
         raise InputError(
             "Recordings take minutes to write down, so they are read by the command "

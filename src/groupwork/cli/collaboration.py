@@ -134,7 +134,8 @@ def assessment(
 
     rater = METHODS.load(model) if model else None
     study, selection = chosen(fallback=rater.rubric if rater else None)
-    return assessment.recommend(study, rater, selection, pseudonymise=pseudonymise, **wish)
+    rates = rater or assessment.exported_model(chosen.keywords["data"], selection)
+    return assessment.recommend(study, rates, selection, pseudonymise=pseudonymise, **wish)
 
 
 def assess(

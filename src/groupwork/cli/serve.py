@@ -45,6 +45,7 @@ def serve(
         if disk_full(error):
             raise InputError(DISK_FULL) from None
         raise
+    server.stop_on_signals()
     say("Open this link to sign in. Keep it to yourself:", "", f"  {server.sign_in_link}", "")
     say(f"Classes and observations are kept in {server.room.folder.resolve()}")
     if not server.certificate:

@@ -1,7 +1,7 @@
 """A study's rated tasks, and the ways to read them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ import polars as pl
 
 from groupwork.collaboration.rating.cards import Card
 from groupwork.collaboration.rating.study import RatedStudy
+from groupwork.collaboration.report.lesson import LessonDetails
 from groupwork.collaboration.report.section import ReportSection
 from groupwork.formats.study.source import File
 from groupwork.learning.notebook import paragraphs
@@ -60,9 +61,12 @@ class Assessment(RatedStudy, Reported):
             "notes": self.notes,
         }
 
-    def html(self, cards: Sequence[Card] | None = None) -> str:
-        """The report as one self-contained page. `cards` take the place of those from `cards()`."""
-        return self._report(cards).html()
+    def html(self, cards: Sequence[Card] | None = None, lesson: LessonDetails | None = None) -> str:
+        """The report as one self-contained page.
+
+        `cards` take the place of those from `cards()`. With `lesson`, it is the classroom app's report.
+        """
+        return replace(self._report(cards), lesson=lesson).html()
 
     def save_figures(self, folder: File) -> list[Path]:
         """The report's charts as SVG and PNG, and its tables as CSV."""

@@ -1,44 +1,61 @@
 """A class over its activities: each student's roles and the groups' ratings."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from groupwork.api.assessment import assess_timeline
-from groupwork.classroom.participation import Amounts, amounts, commonest
+from groupwork.classroom.after.cards import lesson_cards
+from groupwork.classroom.observations import Amounts, observe_lesson
 from groupwork.classroom.store.database import Database
-from groupwork.classroom.store.lessons import Group, Lesson, mark_seen
-from groupwork.classroom.studies import observations, timeline
-from groupwork.classroom.teacher_model import Learner
+from groupwork.classroom.store.lessons import Group, Lesson
+from groupwork.classroom.store.teacher_input import mark_seen
+from groupwork.classroom.teacher_model import TeacherModels
 from groupwork.data.words import listing
+
+# Equally many taps differ by the seconds between them, so a code with this share of the most is a tie.
+TIE = 0.9
+# A student who missed the last activity keeps the role suggested by one of the few before it.
+ROLES_FROM = 3
 
 
 @dataclass
-class Step:
-    """One activity. `ratings` holds the teacher's where she gave one; `roles` is by student id."""
+class LessonSummary:
+    """One activity. `ratings` holds the teacher's where she gave one, and `amounts` is by student id."""
 
     lesson: Lesson
     ratings: list[tuple[Group, str | None]] = field(default_factory=list)
-    roles: dict[str, Amounts] = field(default_factory=dict)
+    amounts: dict[str, Amounts] = field(default_factory=dict)
 
     def most_often(self, student_id: str) -> str:
-        return listing(self.lesson.buttons[code].short for code in commonest(self.roles[student_id]))
+        """The short form of the code that the student had most, and of any that tie with it."""
+        own = self.amounts[student_id]
+        return listing(
+            self.lesson.buttons[code].short for code in own if own[code] >= TIE * max(own.values())
+        )
 
 
-def steps(db: Database, learner: Learner, lessons: Sequence[Lesson]) -> list[Step]:
-    found, shown = [], []
+def summarise(db: Database, teacher_models: TeacherModels, lessons: Sequence[Lesson]) -> list[LessonSummary]:
+    """Summarise each lesson for the Progress page, and note which of the app's ratings that shows her."""
+    summaries, shown = [], []
     for lesson in lessons:
-        step, until, model = Step(lesson), lesson.until(), learner.model(lesson)
-        for group, observed in observations(db, lesson, until):
-            rating = group.own_rating
-            if observed and not rating and not lesson.veiled(group):
-                rating = assess_timeline(
-                    timeline(lesson, group, observed, until), lesson.rubric, model
-                ).quality
-                shown += [group] * bool(rating)
-            step.ratings += [(group, rating)] * bool(group.members)
-            for student, own in amounts(observed).items():
-                step.roles[student] = dict(Counter(step.roles.get(student)) + Counter(own))
-        found.append(step)
+        summary = LessonSummary(lesson)
+        for observed in observe_lesson(db, lesson):
+            group, rating = observed.group, observed.group.own_rating
+            if not rating and not lesson.hides_app_rating(group):
+                task = observed.rate(teacher_models.model(lesson))
+                if task and (rating := task.quality):
+                    shown.append(group)
+            summary.ratings.append((group, rating))
+            for student_id, amounts in observed.amounts.items():
+                total = summary.amounts.setdefault(student_id, {})
+                total |= {code: total.get(code, 0) + amount for code, amount in amounts.items()}
+        summaries.append(summary)
     mark_seen(db, shown)
-    return found
+    return summaries
+
+
+def next_roles(db: Database, summaries: Sequence[LessonSummary]) -> dict[str, str]:
+    """The role that each student's latest card suggests, by student id."""
+    lessons = [summary.lesson for summary in summaries if summary.amounts][-ROLES_FROM:]
+    return {
+        key: card.role for lesson in lessons for key, card in lesson_cards(db, lesson).items() if card.role
+    }

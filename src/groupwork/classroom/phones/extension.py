@@ -3,10 +3,17 @@
 from fastapi import APIRouter
 
 from groupwork.classroom.extension import Extension
-from groupwork.classroom.phones import student_routes, summary, teacher_routes
+from groupwork.classroom.phones import guided_recording, student_routes, summary, teacher_routes
 
 router = APIRouter()
 router.include_router(student_routes.router)
 router.include_router(teacher_routes.router)
 
-PHONES = Extension(router, {"Phones": "phones"}, summary.board_notes, summary.lesson_events)
+PHONES = Extension(
+    router,
+    tabs={"Phones": "phones"},
+    notes=summary.board_notes,
+    events=summary.lesson_events,
+    refit=guided_recording.refit,
+    refusal=student_routes.push_refusal,
+)

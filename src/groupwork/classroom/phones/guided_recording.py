@@ -29,6 +29,8 @@ _UNCUED = {STATIONARY: "Sit still", OTHER: "Work as usual: write, read, talk"}
 
 @dataclass(frozen=True)
 class Take:
+    """A minute in which everyone made the movement `label`, from `start_s` seconds into the activity."""
+
     id: str
     label: str
     start_s: float
@@ -48,15 +50,18 @@ class Take:
 
 
 def takes_of(db: Database, activity_id: str) -> list[Take]:
+    """An activity's takes, the earliest first."""
     rows = db.rows("SELECT id, label, start_s FROM takes WHERE activity_id = ? ORDER BY start_s", activity_id)
     return [Take(*row) for row in rows]
 
 
 def running(takes: list[Take], lesson: Lesson) -> Take | None:
+    """The take that is being recorded now, if any."""
     return takes[-1] if takes and time.time() - lesson.started_at < takes[-1].end_s else None
 
 
 def start_take(db: Database, lesson: Lesson, label: str) -> None:
+    """Begin a take after a few seconds to get ready."""
     label = choose(label, LABELS, "a movement")
     with db.write() as connection:
         if take := running(takes_of(db, lesson.id), lesson):
@@ -98,6 +103,28 @@ def train(db: Database, class_id: str) -> None:
     folds = FOLDS if experiment.cases.units.max() >= FOLDS else None
     model, _ = experiment.train(folds=folds, jobs=1)
     keep_model(db, class_id, model_bytes(model), phones)
+
+
+def refit(db: Database) -> None:
+    """Train again for each class whose model was deleted with a student's readings."""
+    for (class_id,) in db.rows("SELECT class_id FROM movement_refits WHERE outcome IS NULL"):
+        try:
+            train(db, class_id)
+        except InputError:
+            outcome = "Too few recordings are left to train it again."
+            db.run("UPDATE movement_refits SET outcome = ? WHERE class_id = ?", outcome, class_id)
+        else:
+            # If more was deleted a moment ago, the class has a row again, and another refit follows.
+            outcome = "It has been trained again on the recordings that are left."
+            db.run("INSERT OR IGNORE INTO movement_refits VALUES (?, ?)", class_id, outcome)
+
+
+def refit_notice(db: Database, class_id: str) -> str | None:
+    """What the teacher is told once a deletion has taken the class's model, until she trains again."""
+    for (outcome,) in db.rows("SELECT outcome FROM movement_refits WHERE class_id = ?", class_id):
+        outcome = outcome or "It is being trained again, which can take a minute."
+        return f"Movement data that the model had learned from was deleted, so the model went too. {outcome}"
+    return None
 
 
 def erase_lesson_readings(db: Database, lesson: Lesson) -> None:

@@ -10,7 +10,7 @@ from groupwork.data.errors import InputError
 from groupwork.movement.methods.recogniser import Recogniser
 
 
-def opened(file: bytes, scratch: Path) -> Recogniser:
+def open_model(file: bytes, scratch: Path) -> Recogniser:
     """The model in a file's bytes, if it suits phones that are worn any way round."""
     with TemporaryDirectory(dir=scratch) as folder:
         path = Path(folder) / "That file"
@@ -28,6 +28,7 @@ def keep_model(db: Database, class_id: str, file: bytes, learned_from: Iterable[
     """Replace the class's model. `learned_from` holds the ids of phones whose deletion must delete it."""
     with db.write() as connection:
         connection.execute("DELETE FROM movement_models WHERE class_id = ?", [class_id])
+        connection.execute("DELETE FROM movement_refits WHERE class_id = ?", [class_id])
         model_id = insert(connection, "movement_models", class_id=class_id, file=file)
         connection.executemany(
             "INSERT INTO movement_sources VALUES (?, ?)", [(model_id, phone) for phone in learned_from]
@@ -35,6 +36,7 @@ def keep_model(db: Database, class_id: str, file: bytes, learned_from: Iterable[
 
 
 def model_file(db: Database, class_id: str) -> bytes | None:
+    """The class's model as the bytes of its file, if it has one."""
     rows = db.rows("SELECT file FROM movement_models WHERE class_id = ?", class_id)
     return rows[0]["file"] if rows else None
 
@@ -47,6 +49,7 @@ class Models:
         self._opened: dict[str, tuple[str, Recogniser]] = {}
 
     def of(self, class_id: str) -> Recogniser | None:
+        """The class's model, if it has one."""
         with self.db.read() as connection:
             row = connection.execute(
                 "SELECT id FROM movement_models WHERE class_id = ?", [class_id]
@@ -57,5 +60,5 @@ class Models:
                 return None
             if known is None or known[0] != row["id"]:
                 [(file,)] = connection.execute("SELECT file FROM movement_models WHERE id = ?", [row["id"]])
-                known = self._opened[class_id] = row["id"], opened(file, self.scratch)
+                known = self._opened[class_id] = row["id"], open_model(file, self.scratch)
         return known[1]

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from starlette.concurrency import run_in_threadpool
 
-from groupwork.classroom.phones import guided_recording, storage
+from groupwork.classroom.phones import consent, guided_recording, storage
 from groupwork.classroom.phones.models import Models
 from groupwork.classroom.phones.sensor_logger import PhoneClock
 from groupwork.classroom.room import Room
@@ -28,7 +28,9 @@ from groupwork.movement.windows import WINDOW_S, Windows
 
 CLOCK_SLACK_S = 5
 MOST_HZ = 1000
+# Deliveries wait this long for others to share their write.
 GATHER_S = 0.05
+# The unfinished windows of a phone that has been silent for this long are dropped.
 FORGET_S = 600
 
 
@@ -45,27 +47,29 @@ class Activity:
     takes: list[guided_recording.Take]
     model: Recogniser | None
 
-    def check(self, student_id: str) -> str:
-        """The student's group, if the student may be recorded."""
+    def check(self, student_id: str) -> None:
+        """Raise `ClosedError` unless the student may be recorded."""
         student, group_id = self.lesson.students.get(student_id), self.lesson.seats.get(student_id)
         if not self.on:
             raise ClosedError("Your teacher has turned phones off. Nothing is being recorded.")
         if student is None or student.unrecorded or group_id is None:
             raise ClosedError("You are not being recorded in this activity. Ask your teacher.")
-        return group_id
 
 
 @dataclass
 class Delivery:
     """Readings as a phone sent them: times on the server's clock, and x, y, z in m/s².
 
-    `native` readings have the phone's own signs, which on an iPhone are reversed.
+    `native` readings have the phone's own signs, which on an iPhone are reversed. `phone_at` has the times
+    by the phone's own clock, where those were corrected. The receiver fills in `outcome`, and `news` if a
+    movement was found.
     """
 
     link: Link
     at: Floats
     xyz: Floats
     native: bool = True
+    phone_at: Floats | None = None
     outcome: dict[str, Any] | InputError = field(default_factory=dict)
     news: bool = False
 
@@ -79,7 +83,9 @@ class _Window:
     values: Windows
 
 
-class Hub:
+class Receiver:
+    """Stores the readings of all phones, and recognises movements in them as they arrive."""
+
     def __init__(self, db: Database, scratch: Path) -> None:
         self.db, self.models = db, Models(db, scratch)
         self.clocks: defaultdict[str, PhoneClock] = defaultdict(PhoneClock)
@@ -89,16 +95,17 @@ class Hub:
         self._activities: dict[str, Activity] = {}
         self._edits = db.edits
         self._streams: dict[str, Stream] = {}
-        self._heard: dict[str, float] = {}
+        self._last_delivery_at: dict[str, float] = {}
 
     def activity(self, activity_id: str) -> Activity:
+        """An activity with its takes and model, read once for each edit of the database."""
         if self._edits != self.db.edits:
             self._edits, self._activities = self.db.edits, {}
         known = self._activities
         if activity_id not in known:
             lesson = load_lesson(self.db, activity_id)
             on, takes = (
-                storage.turned_on(self.db, activity_id),
+                consent.turned_on(self.db, activity_id),
                 guided_recording.takes_of(self.db, activity_id),
             )
             known[activity_id] = Activity(lesson, on, takes, self.models.of(lesson.class_id))
@@ -117,9 +124,9 @@ class Hub:
         await asyncio.sleep(GATHER_S)
         async with self._turn:
             deliveries, self._waiting, self._next = self._waiting, [], None
-            await run_in_threadpool(self._take, deliveries)
+            await run_in_threadpool(self._process, deliveries)
 
-    def _take(self, deliveries: list[Delivery]) -> None:
+    def _process(self, deliveries: list[Delivery]) -> None:
         now = time.time()
         windows: dict[str, list[_Window]] = defaultdict(list)
         with self.db.write(edit=False) as connection:
@@ -131,14 +138,15 @@ class Hub:
                     delivery.outcome = error
             for activity_id, found in windows.items():
                 self._recognise(connection, self.activity(activity_id), found)
-        for phone in [phone for phone, at in self._heard.items() if at < now - FORGET_S]:
-            del self._heard[phone], self._streams[phone]
+        for phone in [phone for phone, at in self._last_delivery_at.items() if at < now - FORGET_S]:
+            del self._last_delivery_at[phone], self._streams[phone]
 
     def _store(
         self, connection: sqlite3.Connection, activity: Activity, delivery: Delivery, now: float
     ) -> list[_Window]:
         lesson, student_id = activity.lesson, delivery.link.student_id or ""
-        group_id, phone = activity.check(student_id), storage.phone_id(lesson.id, student_id)
+        activity.check(student_id)
+        phone = storage.phone_id(lesson.id, student_id)
         row = connection.execute("SELECT * FROM phones WHERE id = ? AND NOT stopped", [phone]).fetchone()
         if row is None:
             raise ClosedError("Nothing is recorded until you agree. Open your link and agree first.")
@@ -148,6 +156,10 @@ class Hub:
             raise InputError("These readings are dated in the future. Check the phone's clock.")
         end_at = lesson.until(now) if lesson.over(now) else now + CLOCK_SLACK_S
         kept = (delivery.at >= row["agreed_at"] - 1) & (delivery.at <= end_at)
+        # A message that comes late looks like one from a slow clock, so both readings of its time count.
+        for at in (delivery.at, delivery.phone_at):
+            if at is not None:
+                kept &= ~consent.while_stopped(connection, phone, at)
         if not kept.any():
             if lesson.over(now):
                 raise ClosedError("The activity has ended. Nothing more is recorded.")
@@ -166,12 +178,13 @@ class Hub:
         )
         if phone not in self._streams or not row["received"]:
             self._streams[phone] = Stream()
-        self._heard[phone] = now
+        self._last_delivery_at[phone] = now
         return [
-            _Window(delivery, phone, group_id, start_s, window)
+            _Window(delivery, phone, group.id, start_s, window)
             for start_s, window in self._streams[phone].add(t_s, xyz)
+            if (group := lesson.group_at(student_id, lesson.started_at + max(start_s, 0)))
             # Movements made on cue are no part of the group's work.
-            if not any(take.start_s - WINDOW_S < start_s < take.end_s for take in activity.takes)
+            and not any(take.start_s - WINDOW_S < start_s < take.end_s for take in activity.takes)
         ]
 
     def _recognise(self, connection: sqlite3.Connection, activity: Activity, windows: list[_Window]) -> None:
@@ -197,8 +210,9 @@ class Hub:
                 window.delivery.news |= found.windows == AGREEING
 
 
-_HUBS: WeakKeyDictionary[Room, Hub] = WeakKeyDictionary()
+_RECEIVERS: WeakKeyDictionary[Room, Receiver] = WeakKeyDictionary()
 
 
-def hub_of(room: Room) -> Hub:
-    return _HUBS.get(room) or _HUBS.setdefault(room, Hub(room.db, room.scratch))
+def receiver_of(room: Room) -> Receiver:
+    """The running app's one receiver."""
+    return _RECEIVERS.get(room) or _RECEIVERS.setdefault(room, Receiver(room.db, room.scratch))

@@ -16,12 +16,16 @@ SAME_CLOCK_S = 3
 
 
 class Record(BaseModel):
+    """One reading of the sensor `name`, at `time` nanoseconds since 1970 by the phone's clock."""
+
     name: str
     time: int = Field(0, ge=0, lt=2**63)
     values: Any = None
 
 
 class Message(BaseModel):
+    """One push. `session` is the same for all pushes of one recording."""
+
     session: str = Field("", alias="sessionId", max_length=200)
     payload: list[Record]
 
@@ -36,6 +40,7 @@ class Pushed:
 
 
 def pushed_readings(message: Message) -> Pushed:
+    """The accelerations in a message. Other sensors' readings are dropped."""
     total, linear, gravity = (_sensor(message, name) for name in (TOTAL, LINEAR, GRAVITY))
     signal = total or (add_gravity(linear, gravity) if linear and gravity else None)
     if signal is None:
@@ -63,6 +68,7 @@ class PhoneClock:
         self.offset_s = 0.0
 
     def corrected(self, session: str, at: Floats, now: float) -> Floats:
+        """The phone's times `at` on the server's clock, for a message that arrived `now`."""
         if len(at):
             behind_s = now - float(at.max())
             # A first message that was slow to arrive shows itself when later ones would lie in the future.

@@ -1,53 +1,48 @@
-"""Who has agreed, and their readings, in the database."""
+"""Phones' readings in the database."""
 
-import time
 from math import inf
 
 import numpy as np
 
 from groupwork.classroom.store.database import Database
-from groupwork.classroom.store.lessons import Lesson
 from groupwork.data.arrays import Floats
 from groupwork.data.signal import ACCELERATION, Signal
 from groupwork.movement.readers.acceleration import AXES
 
+# The kind of link that a student's phone gets.
 KIND = "phone"
+# The largest reading that fits the stored form, in m/s².
 MOST_ACCELERATION = 327.0
 _READING = np.dtype([("ms", "<i4"), ("xyz", "<i2", 3)])
 
 
 def phone_id(activity_id: str | None, student_id: str | None) -> str:
+    """The id of one student's phone in one activity."""
     return f"{activity_id}{student_id}"
 
 
-def turned_on(db: Database, activity_id: str) -> bool:
-    return bool(db.rows("SELECT 1 FROM phone_activities WHERE activity_id = ?", activity_id))
-
-
-def turn(db: Database, lesson: Lesson, on: bool) -> None:
-    """Turning phones off withdraws their links, and everyone must agree anew."""
-    with db.write() as connection:
-        if on:
-            connection.execute("INSERT OR IGNORE INTO phone_activities VALUES (?)", [lesson.id])
-        else:
-            connection.execute("DELETE FROM phone_activities WHERE activity_id = ?", [lesson.id])
-            connection.execute("DELETE FROM links WHERE activity_id = ? AND kind = ?", [lesson.id, KIND])
-            connection.execute("UPDATE phones SET stopped = 1 WHERE activity_id = ?", [lesson.id])
-
-
-def agree(db: Database, lesson: Lesson, student_id: str, ios: bool) -> None:
-    db.run(
-        "INSERT INTO phones (id, activity_id, student_id, ios, agreed_at) VALUES (?, ?, ?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET ios = excluded.ios, stopped = 0",
-        *(phone_id(lesson.id, student_id), lesson.id, student_id, ios, time.time()),
-    )
-
-
 def pack(t_s: Floats, xyz: Floats) -> bytes:
+    """Readings as they are stored: times (n,) in seconds, and accelerations (n, 3) in m/s²."""
     packed = np.empty(len(t_s), _READING)
     packed["ms"] = np.rint(t_s * 1000)
     packed["xyz"] = np.rint(xyz.clip(-MOST_ACCELERATION, MOST_ACCELERATION) * 100)
     return packed.tobytes()
+
+
+def erase_since(db: Database, phone: str, since_s: float) -> None:
+    """Erase a phone's readings from a time of its activity on, and the movements that were found in them."""
+    later = "FROM readings WHERE phone_id = ? AND last_s >= ?"
+    if not db.rows(f"SELECT 1 {later}", phone, since_s):
+        return
+    with db.erase() as connection:
+        for (packed,) in connection.execute(f"DELETE {later} RETURNING packed", [phone, since_s]).fetchall():
+            readings = np.frombuffer(packed, _READING)
+            if len(kept := readings[readings["ms"] < since_s * 1000]):
+                times_s = [int(kept["ms"].min()) / 1000, int(kept["ms"].max()) / 1000]
+                connection.execute(
+                    "INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?)", [phone, *times_s, kept.tobytes()]
+                )
+        connection.execute("DELETE FROM movements WHERE phone_id = ? AND end_s > ?", [phone, since_s])
 
 
 def stored_signal(db: Database, phone: str, start_s: float = -inf, end_s: float = inf) -> Signal | None:

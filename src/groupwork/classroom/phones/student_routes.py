@@ -6,14 +6,15 @@ from typing import Annotated, Any
 import numpy as np
 from fastapi import APIRouter, Form, Request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from groupwork.classroom.phones import sensor_logger, storage
-from groupwork.classroom.phones.receiver import ClosedError, Delivery, hub_of
+from groupwork.classroom.phones import consent, sensor_logger, storage
+from groupwork.classroom.phones.receiver import ClosedError, Delivery, receiver_of
 from groupwork.classroom.phones.summary import phones_of
-from groupwork.classroom.room import TheLink, TheRoom
+from groupwork.classroom.routes.dependencies import TheLink, TheRoom
 from groupwork.classroom.routes.observe import server_time
 from groupwork.classroom.routes.pages import page, refusal
+from groupwork.classroom.store.lessons import load_lesson
 from groupwork.data.errors import InputError
 
 router = APIRouter()
@@ -51,13 +52,21 @@ async def receive_push(request: Request, room: TheRoom, link: TheLink) -> Respon
             'This is not a message from Sensor Logger: it needs a "payload" of readings.'
         ) from None
     pushed = sensor_logger.pushed_readings(message)
-    at = hub_of(room).clocks[link.id].corrected(message.session, pushed.at, time.time())
-    return await _deliver(request, Delivery(link, at, pushed.xyz, pushed.native))
+    at = receiver_of(room).clocks[link.id].corrected(message.session, pushed.at, time.time())
+    return await _deliver(request, Delivery(link, at, pushed.xyz, pushed.native, pushed.at))
+
+
+def push_refusal(request: Request, message: str) -> Response | None:
+    """Sensor Logger shows a server's text to the student only if it comes with the status 499."""
+    link = request.scope.get("state", {}).get("link")
+    if link and link.kind == storage.KIND and request.scope["path"].endswith("/push"):
+        return PlainTextResponse(message, 499)
+    return None
 
 
 async def _deliver(request: Request, delivery: Delivery) -> Response:
     try:
-        answer: dict[str, Any] = await hub_of(request.app.state.room).deliver(delivery)
+        answer: dict[str, Any] = await receiver_of(request.app.state.room).deliver(delivery)
     except ClosedError as error:
         return refusal(request, 409, str(error))
     request.state.quiet = not delivery.news
@@ -66,36 +75,42 @@ async def _deliver(request: Request, delivery: Delivery) -> Response:
 
 @router.get(LINK)
 def phone_page(request: Request, room: TheRoom, link: TheLink) -> Response:
-    activity, student_id = hub_of(room).activity(link.activity_id or ""), link.student_id or ""
+    activity, student_id = receiver_of(room).activity(link.activity_id or ""), link.student_id or ""
     activity.check(student_id)
     phone, name = (
         phones_of(room.db, activity.lesson).get(student_id),
         activity.lesson.students[student_id].name,
     )
-    return page(request, "phone.html", name=name, activity=activity.lesson.name, phone=phone)
+    return page(
+        request,
+        "phone.html",
+        name=name,
+        activity=activity.lesson.name,
+        phone=phone,
+        phone_id=storage.phone_id(link.activity_id, student_id),
+    )
 
 
 @router.post(LINK + "agree")
 def agree(room: TheRoom, link: TheLink, ios: Annotated[bool, Form()] = False) -> Response:
-    activity = hub_of(room).activity(link.activity_id or "")
+    activity = receiver_of(room).activity(link.activity_id or "")
     activity.check(link.student_id or "")
     if activity.lesson.over():
         raise InputError("The activity has ended. Nothing more is recorded.")
-    storage.agree(room.db, activity.lesson, link.student_id or "", ios)
+    consent.agree(room.db, activity.lesson, link.student_id or "", ios)
     return Response(status_code=204)
 
 
 @router.post(LINK + "stop")
-def stop(room: TheRoom, link: TheLink) -> Response:
-    room.db.run(
-        "UPDATE phones SET stopped = 1 WHERE id = ?", storage.phone_id(link.activity_id, link.student_id)
-    )
+def stop(room: TheRoom, link: TheLink, age_s: Annotated[float, Form(ge=0, le=1e9)] = 0) -> Response:
+    """`age_s` says how long ago the student pressed Stop, which may have been with no connection."""
+    consent.stop(room.db, load_lesson(room.db, link.activity_id), link.student_id or "", time.time() - age_s)
     return Response(status_code=204)
 
 
 @router.post(LINK + "delete")
 def delete(room: TheRoom, link: TheLink) -> Response:
-    phone = storage.phone_id(link.activity_id, link.student_id)
-    if room.db.rows("SELECT 1 FROM phones WHERE id = ?", phone):
-        room.delete("phones", phone)
+    lesson = load_lesson(room.db, link.activity_id)
+    if link.student_id in phones_of(room.db, lesson):
+        consent.delete_student_data(room.db, lesson, link.student_id or "")
     return Response(status_code=204)

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -12,15 +11,14 @@ from groupwork.classroom.store.lessons import Lesson
 from groupwork.data.words import count, listing
 from groupwork.movement.labels import CASUAL, LAYER, STATIONARY, paper_name
 
-if TYPE_CHECKING:
-    from groupwork.classroom.room import Room
-
+# A phone that has sent nothing for this long is quiet.
 QUIET_S = 10
 RECENT_S = 120
 _OF_ACTIVITY = "group_id IN (SELECT id FROM groups WHERE activity_id = ?)"
 
 
 def status(phone: sqlite3.Row | None, now: float) -> str:
+    """A phone's state in a word or two. None stands for a student who has not agreed."""
     if phone is None:
         return "not joined"
     if phone["stopped"]:
@@ -29,25 +27,26 @@ def status(phone: sqlite3.Row | None, now: float) -> str:
 
 
 def phones_of(db: Database, lesson: Lesson) -> dict[str, sqlite3.Row]:
-    """By the id of each student who has agreed."""
+    """The phones of the students who have agreed, by student id."""
     return {
         row["student_id"]: row for row in db.rows("SELECT * FROM phones WHERE activity_id = ?", lesson.id)
     }
 
 
-def board_notes(room: "Room", lesson: Lesson, now: float) -> dict[str, list[Note]]:
+def board_notes(db: Database, lesson: Lesson, now: float) -> dict[str, list[Note]]:
+    """The board's lines on each group's movements and quiet phones, by group id."""
     notes: dict[str, list[Note]] = defaultdict(list)
-    if not (phones := phones_of(room.db, lesson)):
+    if not (phones := phones_of(db, lesson)):
         return notes
     found = defaultdict(list)
-    for row in room.db.rows(
+    for row in db.rows(
         "SELECT group_id, code, count(*) AS total, sum(end_s > ?) AS recent, min(proven) AS proven "
         f"FROM movements WHERE {_OF_ACTIVITY} GROUP BY group_id, code",
         *(lesson.until(now) - lesson.started_at - RECENT_S, lesson.id),
     ):
         if paper_name(row["code"]) not in (STATIONARY, *CASUAL):
             found[row["group_id"]].append(row)
-    modelled = room.db.rows("SELECT 1 FROM movement_models WHERE class_id = ?", lesson.class_id)
+    modelled = db.rows("SELECT 1 FROM movement_models WHERE class_id = ?", lesson.class_id)
     for group in lesson.groups.values():
         states = [(student.name, status(phones.get(student.id), now)) for student in group.present]
         if found[group.id] or (modelled and any(state == "sending" for _, state in states)):
@@ -55,8 +54,12 @@ def board_notes(room: "Room", lesson: Lesson, now: float) -> dict[str, list[Note
         if not lesson.over(now) and (quiet := [name for name, state in states if state == "quiet"]):
             gone = count(len(quiet), "phone has", "phones have")
             notes[group.id] += [
-                Note(f"{gone} gone quiet.", alert=True),
-                Note(f"Ask {listing(quiet)} to unlock the phone and open its page.", personal=True),
+                Note(f"{gone} gone quiet."),
+                # A Stop that was pressed with no connection looks the same, so nobody is to be chased.
+                Note(
+                    f"{listing(quiet)} may have locked the phone, lost the Wi-Fi or chosen to stop.",
+                    personal=True,
+                ),
             ]
     return notes
 

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request, UploadFile
 from starlette.responses import JSONResponse, Response
 
-from groupwork.classroom.phones import guided_recording, models, storage, summary
-from groupwork.classroom.phones.receiver import hub_of
-from groupwork.classroom.room import Room, TheLesson, TheRoom
+from groupwork.classroom.phones import consent, guided_recording, models, storage, summary
+from groupwork.classroom.phones.receiver import receiver_of
+from groupwork.classroom.room import Room
 from groupwork.classroom.routes.access import full_link
+from groupwork.classroom.routes.dependencies import TheLesson, TheRoom
 from groupwork.classroom.routes.pages import download, go_to, page, zipped
 from groupwork.classroom.store import links
 from groupwork.classroom.store.database import NotFoundError
@@ -33,7 +34,7 @@ def _back(lesson: Lesson) -> Response:
 def _open_for_phones(room: Room, lesson: Lesson) -> None:
     if lesson.over():
         raise InputError("This activity has ended. Start a new one to use phones.")
-    if not storage.turned_on(room.db, lesson.id):
+    if not consent.turned_on(room.db, lesson.id):
         raise InputError("Phones are off. Turn them on first.")
 
 
@@ -49,7 +50,8 @@ def _state(room: Room, lesson: Lesson) -> dict[str, Any]:
 
 @router.get("")
 def phones_page(request: Request, room: TheRoom, lesson: TheLesson) -> Response:
-    activity = hub_of(room).activity(lesson.id)
+    activity = receiver_of(room).activity(lesson.id)
+    phones = summary.phones_of(room.db, lesson)
     earlier = room.db.rows(
         "SELECT label FROM takes t JOIN activities a ON a.id = t.activity_id WHERE class_id = ?",
         lesson.class_id,
@@ -65,7 +67,8 @@ def phones_page(request: Request, room: TheRoom, lesson: TheLesson) -> Response:
         takes=activity.takes,
         model=activity.model,
         recalls=recalls(activity.model) if activity.model else [],
-        has_readings=bool(summary.phones_of(room.db, lesson)),
+        with_data=[student for student in lesson.students.values() if student.id in phones],
+        refit_notice=guided_recording.refit_notice(room.db, lesson.class_id),
     )
 
 
@@ -76,19 +79,39 @@ def state(room: TheRoom, lesson: TheLesson) -> Response:
 
 @router.post("")
 def turn(room: TheRoom, lesson: TheLesson, on: Annotated[bool, Form()] = False) -> Response:
-    storage.turn(room.db, lesson, on)
+    (consent.turn_on if on else consent.turn_off)(room.db, lesson)
     return _back(lesson)
 
 
+def _tokens(room: Room, lesson: Lesson) -> dict[str | None, str]:
+    """The token of each student's latest link, where that can still be shown, by student id."""
+    issued = links.of_activity(room.db, lesson.id, storage.KIND)
+    return {link.student_id: token for link in issued if (token := room.token_of(link))}
+
+
 @router.post("/links")
-def make_links(request: Request, room: TheRoom, lesson: TheLesson) -> Response:
+def make_links(room: TheRoom, lesson: TheLesson) -> Response:
+    """Make a link for each student who has none."""
     _open_for_phones(room, lesson)
-    made: dict[str, dict[str, str]] = {}
-    for group in lesson.groups.values():
-        for student in group.present:
-            token = links.issue(room.db, storage.KIND, LINK_S, activity_id=lesson.id, student_id=student.id)
-            made.setdefault(group.name, {})[student.name] = full_link(request, room, storage.KIND, token)
-    return page(request, "phone_links.html", lesson=lesson, made=made, address=room.address)
+    tokens = _tokens(room, lesson)
+    for student in (student for group in lesson.groups.values() for student in group.present):
+        if student.id not in tokens:
+            room.issue_link(storage.KIND, LINK_S, activity_id=lesson.id, student_id=student.id)
+    return go_to(f"/activities/{lesson.id}/phones/links")
+
+
+@router.get("/links")
+def show_links(request: Request, room: TheRoom, lesson: TheLesson) -> Response:
+    urls = {
+        key: full_link(request, room, storage.KIND, token) for key, token in _tokens(room, lesson).items()
+    }
+    return page(request, "phone_links.html", lesson=lesson, urls=urls, address=room.address)
+
+
+@router.post("/students/{student_id}/delete")
+def delete_student_data(room: TheRoom, lesson: TheLesson, student_id: str) -> Response:
+    consent.delete_student_data(room.db, lesson, student_id)
+    return _back(lesson)
 
 
 @router.post("/takes")
@@ -115,7 +138,7 @@ def train(room: TheRoom, lesson: TheLesson) -> Response:
 @router.post("/model", max_body_size=MAX_MODEL_BYTES)
 def add_model(room: TheRoom, lesson: TheLesson, file: UploadFile) -> Response:
     content = file.file.read()
-    models.opened(content, room.scratch)
+    models.open_model(content, room.scratch)
     models.keep_model(room.db, lesson.class_id, content)
     return _back(lesson)
 

@@ -1,12 +1,14 @@
 """Signing in and out, and the links that the teacher hands out."""
 
 import time
+from collections import Counter
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request
 from starlette.responses import Response
 
-from groupwork.classroom.room import Room, TheLesson, TheLink, TheRoom
+from groupwork.classroom.room import Room
+from groupwork.classroom.routes.dependencies import TheLesson, TheLink, TheRoom
 from groupwork.classroom.routes.pages import go_to, page
 from groupwork.classroom.store import links
 
@@ -63,36 +65,32 @@ def sign_out(room: TheRoom, link: TheLink) -> Response:
 
 @router.get("/activities/{activity_id}/observers")
 def observers(request: Request, room: TheRoom, lesson: TheLesson) -> Response:
-    return _observers(request, room, lesson, {})
+    """The links in use. Each has a number within its group, on its code and beside its Withdraw."""
+    numbers, in_use = Counter[str](), []
+    for link in links.of_activity(room.db, lesson.id, links.OBSERVER):
+        group = lesson.group(link.group_id)
+        numbers[group.id] += 1
+        token = room.token_of(link)
+        url = token and full_link(request, room, links.OBSERVER, token)
+        if link.works:
+            in_use.append({"link": link, "title": f"{group.name}, link {numbers[group.id]}", "url": url})
+    return page(request, "observers.html", lesson=lesson, in_use=in_use, address=room.address)
 
 
 @router.post("/activities/{activity_id}/observers")
 def add_observers(
-    request: Request,
     room: TheRoom,
     lesson: TheLesson,
     group: Annotated[str, Form()] = "",
     hours: Annotated[float, Form(gt=0, le=24)] = 2,
 ) -> Response:
-    """A link for one group, or for each."""
-    made = {}
+    """Make a link for one group, or for each."""
     for chosen in [lesson.group(group)] if group else lesson.groups.values():
-        token = links.issue(
-            room.db, links.OBSERVER, hours * links.HOUR_S, activity_id=lesson.id, group_id=chosen.id
-        )
-        made[chosen.name] = full_link(request, room, links.OBSERVER, token)
-    return _observers(request, room, lesson, made)
-
-
-def _observers(request: Request, room: Room, lesson: TheLesson, made: dict[str, str]) -> Response:
-    active = room.db.rows(
-        "SELECT * FROM links WHERE activity_id = ? AND kind = ? AND expires_at > ?",
-        *(lesson.id, links.OBSERVER, time.time()),
-    )
-    return page(request, "observers.html", lesson=lesson, made=made, active=active, address=room.address)
+        room.issue_link(links.OBSERVER, hours * links.HOUR_S, activity_id=lesson.id, group_id=chosen.id)
+    return go_to(f"/activities/{lesson.id}/observers")
 
 
 @router.post("/activities/{activity_id}/links/{link_id}/revoke")
 def revoke(room: TheRoom, activity_id: str, link_id: str) -> Response:
-    room.db.run("DELETE FROM links WHERE id = ? AND activity_id = ?", link_id, activity_id)
+    links.withdraw(room.db, activity_id, link_id)
     return go_to(f"/activities/{activity_id}/observers")

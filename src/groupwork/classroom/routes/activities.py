@@ -1,19 +1,21 @@
 """Running an activity: moves and absences, the paper sheet, ending it."""
 
 import time
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, UploadFile
 from starlette.responses import Response
 
 from groupwork.classroom.after import paper
-from groupwork.classroom.room import TheLesson, TheRoom
+from groupwork.classroom.routes.dependencies import TheLesson, TheRoom
 from groupwork.classroom.routes.pages import download, go_to, page
 from groupwork.classroom.routes.uploads import saved
-from groupwork.classroom.store import lessons
+from groupwork.classroom.store import activities
+from groupwork.classroom.store.lessons import LONGEST_S
 from groupwork.classroom.store.taps import late_taps
+from groupwork.data.errors import InputError
 from groupwork.formats.output import file_name
-from groupwork.formats.study.source import read_study
 from groupwork.formats.tables.workbook_writer import workbook_bytes
 
 router = APIRouter(prefix="/activities/{activity_id}")
@@ -27,20 +29,20 @@ def groups(request: Request, lesson: TheLesson) -> Response:
 
 @router.post("/groups")
 def add_group(room: TheRoom, lesson: TheLesson) -> Response:
-    lessons.add_group(room.db, lesson)
+    activities.add_group(room.db, lesson)
     return go_to(f"/activities/{lesson.id}/groups")
 
 
 @router.post("/seats/{student_id}")
 def move(room: TheRoom, lesson: TheLesson, student_id: str, group: Annotated[str, Form()] = "") -> Response:
-    lessons.move(room.db, lesson, student_id, group or None)
+    activities.move(room.db, lesson, student_id, group or None)
     return go_to(f"/activities/{lesson.id}/groups")
 
 
 @router.post("/end")
 def end(room: TheRoom, lesson: TheLesson) -> Response:
-    room.db.run("UPDATE activities SET ended_at = ? WHERE id = ?", lesson.until(time.time()), lesson.id)
-    room.learner.refit_soon()
+    activities.set_end(room.db, lesson, lesson.until())
+    room.refit_soon()
     return go_to(f"/activities/{lesson.id}/afterwards")
 
 
@@ -48,25 +50,34 @@ def end(room: TheRoom, lesson: TheLesson) -> Response:
 def extend(room: TheRoom, lesson: TheLesson) -> Response:
     """Move the end, so that the taps which were made after it count."""
     if late := late_taps(room.db, lesson):
-        end_at = min(late[-1].at + lesson.hold_s, time.time(), lesson.started_at + lessons.LONGEST_S)
-        room.db.run("UPDATE activities SET ended_at = ? WHERE id = ?", end_at, lesson.id)
+        end_at = min(late[-1].at + lesson.hold_s, time.time(), lesson.started_at + LONGEST_S)
+        activities.set_end(room.db, lesson, end_at)
     return go_to(f"/activities/{lesson.id}/afterwards")
 
 
 @router.post("/reopen")
 def reopen(room: TheRoom, lesson: TheLesson) -> Response:
-    room.db.run("UPDATE activities SET ended_at = NULL WHERE id = ?", lesson.id)
+    activities.set_end(room.db, lesson, None)
     return go_to(f"/activities/{lesson.id}/observe")
+
+
+@router.post("/date")
+def set_date(room: TheRoom, lesson: TheLesson, started: Annotated[datetime, Form()]) -> Response:
+    """Say when an activity that was observed on paper took place."""
+    if not 2000 <= started.year < 3000:
+        raise InputError(f"The year {started.year} cannot be right. Give all four of its digits.")
+    activities.set_start(room.db, lesson, started.timestamp())
+    return go_to(f"/activities/{lesson.id}/afterwards")
 
 
 @router.post("/delete")
 def delete(room: TheRoom, activity_id: str) -> Response:
-    return go_to(f"/classes/{room.delete('activities', activity_id)['class_id']}")
+    return go_to(f"/classes/{room.db.delete('activities', activity_id)['class_id']}")
 
 
 @router.get("/sheet")
-def sheet(request: Request, lesson: TheLesson, minutes: Minutes = 20) -> Response:
-    return page(request, "sheet.html", lesson=lesson, minutes=minutes)
+def sheet(request: Request, lesson: TheLesson, minutes: Minutes = 20, printing: bool = False) -> Response:
+    return page(request, "sheet.html", lesson=lesson, minutes=minutes, printing=printing)
 
 
 @router.get("/sheet.xlsx")
@@ -78,7 +89,9 @@ def sheet_workbook(lesson: TheLesson, minutes: Minutes = 20) -> Response:
 
 @router.post("/sheet")
 def add_sheet(room: TheRoom, lesson: TheLesson, file: UploadFile) -> Response:
-    with saved(room.scratch, [file]) as paths:
-        added = paper.add_sheet(room.db, lesson, read_study(paths, lesson.rubric))
-    room.learner.refit_soon()
-    return go_to(f"/activities/{lesson.id}/afterwards?added={added}")
+    with saved(room.scratch, [file]) as [path]:
+        typed = paper.read_sheet(room.db, lesson, path)
+    replaced = paper.add_sheet(room.db, lesson, typed)
+    room.refit_soon()
+    outcome = f"added={len(typed.boxes)}&replaced={replaced}&rated={len(typed.ratings)}"
+    return go_to(f"/activities/{lesson.id}/afterwards?{outcome}")

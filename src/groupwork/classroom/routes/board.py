@@ -10,9 +10,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 
 from groupwork.classroom.extension import Note
-from groupwork.classroom.room import Room, TheLesson, TheRoom
+from groupwork.classroom.live.board_view import board_view
+from groupwork.classroom.room import Room
+from groupwork.classroom.routes.dependencies import TheLesson, TheRoom
 from groupwork.classroom.routes.pages import page
-from groupwork.classroom.store import lessons
+from groupwork.classroom.store import teacher_input
 from groupwork.classroom.teacher_model import FEWEST_RATINGS
 
 router = APIRouter()
@@ -41,40 +43,48 @@ def _update(room: Room, activity_id: str, names: bool, version: int) -> Response
         now = time.time()
         board.update(now)
         notes: dict[str, list[Note]] = defaultdict(list)
-        for extension in room.extensions:
-            for group_id, found in (
-                extension.notes(room, board.lesson, now) if extension.notes else {}
-            ).items():
+        for find_notes in filter(None, (extension.notes for extension in room.extensions)):
+            for group_id, found in find_notes(room.db, board.lesson, now).items():
                 notes[group_id] += found
-        return JSONResponse(board.view(now, notes, names) | {"version": -1 if board.behind else version})
+        view = board_view(board, now, notes, names)
+        return JSONResponse(view | {"version": -1 if board.behind else version})
 
 
 @router.get(GROUP)
 def evidence(request: Request, room: TheRoom, activity_id: str, group_id: str) -> Response:
+    """The page Why?: a group's rating as on the board, its reasons and what was observed."""
     board = room.boards[activity_id]
     with board.lock:
         now = time.time()
         group, lesson = board.update_group(now, group_id), board.lesson
-        watch, rating = board.watches[group_id], board.rating(group)
-        lessons.mark_seen(room.db, [group] if rating else [])
+        monitor, rating = board.monitors[group_id], board.app_rating(group)
+        teacher_input.mark_seen(room.db, [group] if rating else [])
         return page(
             request,
             "evidence.html",
             lesson=lesson,
             group=group,
-            watch=watch,
+            task=monitor.task,
+            observed=monitor.observed,
             rating=rating,
-            basis=room.learner.basis(lesson),
+            basis=room.teacher_models.basis(lesson),
             caution=board.model.caution if board.model else None,
             elapsed_s=max(lesson.until(now) - lesson.started_at, 1),
         )
 
 
 @router.post(GROUP + "/rating")
-def judge(room: TheRoom, lesson: TheLesson, group_id: str, quality: Annotated[str, Form()] = "") -> Response:
-    lessons.judge(room.db, lesson, lesson.group(group_id), quality or None)
+def rate(
+    room: TheRoom,
+    lesson: TheLesson,
+    group_id: str,
+    quality: Annotated[str, Form()] = "",
+    change_id: Annotated[str | None, Form(max_length=64)] = None,
+    age_s: Annotated[float, Form(ge=0, le=1e9)] = 0,
+) -> Response:
+    teacher_input.rate_group(room.db, lesson, lesson.group(group_id), quality or None, change_id, age_s)
     if lesson.over():  # During a lesson, a new model would move the other groups' ratings under her eyes.
-        room.learner.refit_soon()
+        room.refit_soon()
     return Response(status_code=204)
 
 
@@ -89,14 +99,21 @@ def reply(
     room: TheRoom,
     lesson: TheLesson,
     group_id: str,
-    student: Annotated[str, Form()],
     words: Annotated[str, Form(max_length=2000)],
     accepted: Annotated[bool, Form()],
+    student: Annotated[str, Form()] = "",
 ) -> Response:
-    lessons.reply(room.db, lesson.group(group_id), student, words, accepted)
+    """Accept or dismiss advice. With no `student`, it was for the whole group."""
+    teacher_input.reply_to_advice(room.db, lesson.group(group_id), student or None, words, accepted)
+    return Response(status_code=204)
+
+
+@router.post(GROUP + "/advice/{reply_id}/undo")
+def undo_reply(room: TheRoom, lesson: TheLesson, group_id: str, reply_id: str) -> Response:
+    teacher_input.undo_reply(room.db, lesson.group(group_id), reply_id)
     return Response(status_code=204)
 
 
 @router.get("/agreement")
 def agreement(request: Request, room: TheRoom) -> Response:
-    return page(request, "agreement.html", fits=room.learner.refit(), fewest=FEWEST_RATINGS)
+    return page(request, "agreement.html", fits=room.teacher_models.refit(), fewest=FEWEST_RATINGS)

@@ -5,10 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, UploadFile
 from starlette.responses import Response
 
-from groupwork.classroom.room import TheRoom
+from groupwork.classroom.routes.dependencies import TheRoom
 from groupwork.classroom.routes.pages import go_to, page
 from groupwork.classroom.simulation import start_simulated_lesson
 from groupwork.classroom.store import lessons, roster
+from groupwork.classroom.store.activities import HOLD_S, start_lesson
 from groupwork.classroom.store.class_list import Entry, read_class_list
 from groupwork.classroom.store.rubrics import all_rubrics
 from groupwork.data.errors import InputError
@@ -76,7 +77,7 @@ def show_class(request: Request, room: TheRoom, class_id: str) -> Response:
         seating=seating,
         group_names=sorted({*seating.values(), *numbered}, key=natural_key),
         rubrics=all_rubrics(room.db),
-        hold_s=last.hold_s if last else lessons.HOLD_S,
+        hold_s=last.hold_s if last else HOLD_S,
     )
 
 
@@ -88,7 +89,7 @@ def start_activity(
     group: Annotated[list[str], Form()],
     rubric: Text = "",
     name: Text = "",
-    hold_s: Annotated[float, Form()] = lessons.HOLD_S,
+    hold_s: Annotated[float, Form()] = HOLD_S,
     rate_first: Ticked = False,
 ) -> Response:
     """`student` and `group` are parallel lists. `rubric` is a rubric's id, a slash, and a layer's name."""
@@ -98,7 +99,7 @@ def start_activity(
     first_id, first = next(iter(all_rubrics(room.db).items()))
     rubric_id, _, layer = (rubric or f"{first_id}/{next(iter(first.layers))}").partition("/")
     seating = dict(zip(student, group, strict=True))
-    activity_id = lessons.start_lesson(
+    activity_id = start_lesson(
         room.db, class_id, name.strip() or "Activity", seating, rubric_id, layer, hold_s, rate_first
     )
     return go_to(f"/activities/{activity_id}/observe")
@@ -122,20 +123,26 @@ def add_students(room: TheRoom, class_id: str, names: Text = "", file: UploadFil
 
 @router.post("/students/{student_id}")
 def change_student(
-    room: TheRoom, student_id: str, name: Text = "", exempt: Ticked = False, unrecorded: Ticked = False
+    room: TheRoom,
+    student_id: str,
+    name: Annotated[str | None, Form()] = None,
+    exempt: Annotated[bool | None, Form()] = None,
+    unrecorded: Annotated[bool | None, Form()] = None,
 ) -> Response:
+    """Change the fields that are sent, and no others."""
+    if name is None and exempt is None and unrecorded is None:
+        raise InputError("The name is empty. Fill it in.")
     student = roster.Student(**room.db.get("students", student_id))
     roster.change_student(room.db, student, name, exempt, unrecorded)
-    room.learner.refit_soon()
     return go_to(f"/classes/{student.class_id}/students")
 
 
 @router.post("/students/{student_id}/delete")
 def delete_student(room: TheRoom, student_id: str) -> Response:
-    return go_to(f"/classes/{room.delete('students', student_id)['class_id']}/students")
+    return go_to(f"/classes/{room.db.delete('students', student_id)['class_id']}/students")
 
 
 @router.post("/classes/{class_id}/delete")
 def delete_class(room: TheRoom, class_id: str) -> Response:
-    room.delete("classes", class_id)
+    room.db.delete("classes", class_id)
     return go_to("/")

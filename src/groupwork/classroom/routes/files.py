@@ -1,30 +1,27 @@
 """Files in and out: dropped studies, rubrics, exports, backups."""
 
-from dataclasses import replace
 from datetime import date
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, UploadFile
 from starlette.responses import Response
 
-from groupwork.api.assessment import assess
-from groupwork.classroom.room import TheRoom
+from groupwork.api.assessment import APP_MODEL, assess
+from groupwork.api.collaboration import load_model
+from groupwork.classroom.after.export import APP_RATINGS, export_files
+from groupwork.classroom.routes.dependencies import TheRoom
 from groupwork.classroom.routes.pages import download, go_to, page, report_page, zipped
 from groupwork.classroom.routes.uploads import MAX_DROP_BYTES, saved, unzipped
 from groupwork.classroom.store.backup import back_up, restore
-from groupwork.classroom.store.lessons import Lesson, class_lessons
+from groupwork.classroom.store.lessons import class_lessons
 from groupwork.classroom.store.rubrics import all_rubrics, store_rubric
-from groupwork.classroom.studies import lesson_study
-from groupwork.data.errors import InputError
 from groupwork.formats.output import file_name
 from groupwork.formats.study.rubric_file import read_rubric
 from groupwork.formats.study.source import read_study
-from groupwork.formats.study.writer import Files, elan_files, table_files, workbook_files
 
 router = APIRouter()
 # A year of phones' readings can take gigabytes, and a backup passes through the disk, not the memory.
 MAX_BACKUP_BYTES = 50_000_000_000
-WRITERS = {"study": table_files, "eaf": elan_files, "xlsx": workbook_files}
 Ticked = Annotated[bool, Form()]
 
 
@@ -35,7 +32,7 @@ def files_page(request: Request, room: TheRoom, restored: bool = False) -> Respo
         "files.html",
         rubrics=all_rubrics(room.db),
         used={row[0] for row in room.db.rows("SELECT DISTINCT rubric_id FROM activities")},
-        restored=restored,
+        restored=room.last_restore if restored else None,
         folder=room.folder.resolve(),
         most_mb=MAX_DROP_BYTES // 10**6,
     )
@@ -49,8 +46,11 @@ def report_on_files(
         for extension in room.extensions:
             if extension.report and (html := extension.report(paths, pseudonymise)):
                 return report_page(html)
+        # An export of the app's brings its model, and its ratings follow from that.
+        model = next((load_model(path) for path in paths if path.name == APP_MODEL), None)
+        paths = [path for path in paths if path.name not in (APP_MODEL, APP_RATINGS)]
         study = read_study(paths, pseudonymise=pseudonymise, fallback=all_rubrics(room.db).get(rubric))
-    return report_page(assess(study).html())
+    return report_page(assess(study, model).html())
 
 
 @router.post("/rubrics")
@@ -78,21 +78,9 @@ def export(
 ) -> Response:
     """A zipped study of one activity or all of them, with a folder for each rubric if there are several."""
     about = room.db.get("classes", class_id)
-    by_rubric: dict[str, list[Lesson]] = {}
-    for lesson in class_lessons(room.db, class_id):
-        if activity in ("", lesson.id) and room.db.rows(
-            "SELECT 1 FROM taps WHERE activity_id = ? AND code NOT NULL LIMIT 1", lesson.id
-        ):
-            by_rubric.setdefault(lesson.rubric_id, []).append(lesson)
-    if not by_rubric:
-        raise InputError("Nothing has been observed yet, so there is nothing to export.")
-    files: Files = {}
-    for number, lessons in enumerate(by_rubric.values(), 1):
-        if pseudonymise:  # The dates go, so the activities' numbers have to keep their order.
-            lessons = [replace(lesson, name=f"Task {n}") for n, lesson in enumerate(lessons, 1)]
-        study = read_study(lesson_study(room.db, lessons, room.extensions), pseudonymise=pseudonymise)
-        folder = f"rubric-{number}/" * (len(by_rubric) > 1)
-        files |= {folder + name: content for name, content in WRITERS[to](study).items()}
+    lessons = [lesson for lesson in class_lessons(room.db, class_id) if activity in ("", lesson.id)]
+    room.teacher_models.refit()
+    files = export_files(room.db, room.teacher_models, lessons, room.extensions, to, pseudonymise)
     return download(zipped(files), f"{'class' if pseudonymise else file_name(about['name'])}-{to}.zip")
 
 
@@ -104,6 +92,5 @@ def backup(room: TheRoom) -> Response:
 @router.post("/restore", max_body_size=MAX_BACKUP_BYTES)
 def restore_backup(room: TheRoom, file: UploadFile) -> Response:
     with saved(room.scratch, [file]) as [path]:
-        restore(room.db, path, path.name)
-    room.learner.refit_soon()
+        room.last_restore = restore(room.db, path, path.name)
     return go_to("/files?restored=true")

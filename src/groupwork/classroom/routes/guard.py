@@ -62,11 +62,12 @@ class Guard:
             # An error's own message may quote a name or a token, so only its kind and place are logged.
             _log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
             if not started:
-                said = DISK_FULL if disk_full(error) else "Something went wrong on the laptop. Try again."
-                await refusal(request, 500, said)(scope, receive, send_safely)
+                message = DISK_FULL if disk_full(error) else "Something went wrong on the laptop. Try again."
+                await refusal(request, 500, message)(scope, receive, send_safely)
         return None
 
     def _refuse(self, request: Request) -> Response | None:
+        """The refusal that a request gets, or None if it may pass."""
         headers, host = request.headers, request.headers.get("host", "")
         if re.sub(r":\d+$", "", host).lower() not in self.hosts:
             return refusal(request, 403, "Open the app at the address that it printed when it started.")
@@ -79,13 +80,14 @@ class Guard:
             return refusal(request, 403, "Another site may not make changes here.")
         if named := _LINK.match(request.scope["path"]):
             link = links.find(self.room.db, named[1], named[2]) if named[1] != links.TEACHER else None
-            status, said = 403, "This link has run out or was withdrawn. Ask the teacher for a new one."
+            status, message = 403, "This link has run out or was withdrawn. Ask the teacher for a new one."
             if named[1] == links.SIGN_IN:
-                said = "This sign-in link has run out. Start the app again for a new one."
+                message = "This sign-in link has run out. Start the app again for a new one."
         else:
             link = links.find(self.room.db, links.TEACHER, request.cookies.get(self.room.cookie, ""))
-            status, said = 401, "To sign in, open the link that the app printed on the laptop."
-        if link is None:
-            return refusal(request, status, said)
-        request.state.link, request.state.root = link, named[0] if named else "/"
+            status, message = 401, "To sign in, open the link that the app printed on the laptop."
+        request.state.link = link
+        if link is None or not link.works:
+            return refusal(request, status, message)
+        request.state.root = named[0] if named else "/"
         return None

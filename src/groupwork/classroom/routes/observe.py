@@ -8,11 +8,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Form, Request
 from starlette.responses import JSONResponse, Response
 
-from groupwork.classroom.room import Room, TheLesson, TheLink, TheRoom
+from groupwork.classroom.observations import counts_until
+from groupwork.classroom.room import Room
+from groupwork.classroom.routes.dependencies import TheLesson, TheLink, TheRoom
 from groupwork.classroom.routes.pages import go_to, page
 from groupwork.classroom.store.lessons import Group, Lesson, load_lesson
 from groupwork.classroom.store.links import TEACHER, Link
-from groupwork.classroom.store.taps import CORRECTED, SentTap, correct_tap, observer_of, read_taps
+from groupwork.classroom.store.taps import CORRECTED, PAPER, SentTap, correct_tap, observer_of, read_taps
 
 router = APIRouter()
 LINK = "/link/observer/{token}"
@@ -36,7 +38,10 @@ async def server_time() -> Response:
 
 
 def _state(room: Room, link: Link, lesson: Lesson, groups: Iterable[Group]) -> dict[str, Any]:
-    """All that an observer is told: the names in these groups and the observer's own recent taps."""
+    """All that an observer is told: the names in these groups and the observer's own recent taps.
+
+    A student's taps from before `since`, when they last joined the group, have run out.
+    """
     now, shown = time.time(), []
     for group in groups:
         taps = read_taps(
@@ -48,7 +53,10 @@ def _state(room: Room, link: Link, lesson: Lesson, groups: Iterable[Group]) -> d
             {
                 "id": group.id,
                 "name": group.name,
-                "students": [{"id": student.id, "name": student.name} for student in group.present],
+                "students": [
+                    {"id": student.id, "name": student.name, "since": group.stays[student.id][-1].start_at}
+                    for student in group.present
+                ],
                 "taps": [
                     {"id": t.id, "group": group.id, "student": t.student_id, "code": t.code, "at": t.at}
                     | {"revision": t.revision, "locked": t.revision >= CORRECTED}
@@ -59,6 +67,7 @@ def _state(room: Room, link: Link, lesson: Lesson, groups: Iterable[Group]) -> d
         )
     return {
         "now": now,
+        "link": None if link.kind == TEACHER else link.id,
         "started_at": lesson.started_at,
         "ended_at": lesson.until(now) if lesson.over(now) else None,
         "hold_s": lesson.hold_s if lesson.scheme.kind == "state" else 0,
@@ -94,13 +103,26 @@ def link_state(room: TheRoom, link: TheLink) -> Response:
 
 @router.get("/activities/{activity_id}/groups/{group_id}/taps")
 def list_taps(request: Request, room: TheRoom, lesson: TheLesson, group_id: str, start: int = 0) -> Response:
+    """A group's taps, the latest first and 100 to a page, less the boxes of sheets that were replaced."""
     group, start = lesson.group(group_id), min(max(start, 0), 10**9)
     taps = read_taps(
-        room.db, "group_id = ? AND at <= ? ORDER BY at DESC LIMIT 101 OFFSET ?", group.id, time.time(), start
+        room.db,
+        "group_id = ? AND at <= ? AND (code NOT NULL OR observer != ? OR revision) "
+        "ORDER BY at DESC LIMIT 101 OFFSET ?",
+        *(group.id, max(time.time(), lesson.until()), PAPER, start),
     )
     taps.reverse()
     earlier = start + 100 if len(taps) > 100 else None
-    return page(request, "taps.html", lesson=lesson, group=group, taps=taps[:100], earlier=earlier)
+    elsewhere = {tap.id for tap in taps if tap.code and counts_until(lesson, tap) is None}
+    return page(
+        request,
+        "taps.html",
+        lesson=lesson,
+        group=group,
+        taps=taps[:100],
+        elsewhere=elsewhere,
+        earlier=earlier,
+    )
 
 
 @router.post("/activities/{activity_id}/taps/{tap_id}")

@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
 
@@ -26,6 +27,7 @@ _TEMPLATES.filters.update(
     count=count,
     date=lambda at: f"{datetime.fromtimestamp(at):%d %b %Y}".lstrip("0"),
     hour=lambda at: f"{datetime.fromtimestamp(at):%H:%M}",
+    date_input=lambda at: f"{datetime.fromtimestamp(at):%Y-%m-%dT%H:%M}",
     listing=listing,
     qr=lambda url: segno.make(url, error="m").svg_data_uri(scale=5, light="#fff"),
 )
@@ -42,12 +44,24 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
 
 def refusal(request: Request, status: int, message: str) -> Response:
     """A page for a browser that is navigating, and `{"error": ...}` for a script."""
-    if "text/html" in request.headers.get("accept", ""):
+    for extension in request.app.state.room.extensions:
+        if extension.refusal and (own := extension.refusal(request, message)):
+            return own
+    if "text/html" not in request.headers.get("accept", ""):
+        return JSONResponse({"error": message}, status)
+    if request.scope.get("state", {}).get("root"):
         return page(request, "refusal.html", status, message=message)
-    return JSONResponse({"error": message}, status)
+    # Whoever is not let in cannot fetch the style sheet either, so it goes into the page.
+    styles = files("groupwork.classroom").joinpath("static/app.css").read_text(encoding="utf-8")
+    response = page(request, "refusal.html", status, message=message, styles=styles)
+    response.headers["content-security-policy"] = (
+        "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+    )
+    return response
 
 
 def go_to(path: str) -> Response:
+    """Send the browser on to a page, after a change."""
     return RedirectResponse(path, 303)
 
 
@@ -61,6 +75,7 @@ def report_page(html: str) -> Response:
 
 
 def download(content: bytes | str | Iterator[bytes], name: str) -> Response:
+    """A file for the browser to save under `name`."""
     headers = {"content-disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
     headers["content-type"] = "application/octet-stream"
     if isinstance(content, bytes | str):
@@ -68,9 +83,10 @@ def download(content: bytes | str | Iterator[bytes], name: str) -> Response:
     return StreamingResponse(content, headers=headers)
 
 
-def zipped(files: Mapping[str, bytes | str]) -> bytes:
+def zipped(contents: Mapping[str, bytes | str]) -> bytes:
+    """A zip of files, given by their paths in it."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
+        for name, content in contents.items():
             archive.writestr(name, content)
     return buffer.getvalue()

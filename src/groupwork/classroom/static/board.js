@@ -1,6 +1,7 @@
 // The board. Cards are changed in place, so nothing flickers and no tap lands on a vanished button.
 
 import { element, fill, paint, setText, showText } from "./dom.js";
+import { PendingRatings } from "./pending.js";
 import { getJson, pause, post } from "./server.js";
 
 const byId = (id) => document.getElementById(id);
@@ -10,7 +11,13 @@ const codes = JSON.parse(board.dataset.codes);
 const levels = Number(board.dataset.levels);
 const hideNames = byId("hide-names");
 const HIDDEN = "groupwork-hide-names";
+// The second tap of a double tap would answer advice that she has not read.
+const DOUBLE_TAP_MS = 1500;
 const cards = new Map();
+const ratings = new PendingRatings((refusal) => {
+  const kept = ratings.waiting().length && "Your rating is kept on this device until the laptop has it.";
+  showText(byId("ratings"), refusal ? `Your rating was not saved. ${refusal.message}` : kept || "");
+});
 
 async function act(card, action, fields) {
   try {
@@ -22,22 +29,56 @@ async function act(card, action, fields) {
 
 function newCard(id) {
   const node = byId("card").content.firstElementChild.cloneNode(true);
-  const card = { node, part: (selector) => node.querySelector(selector) };
+  const card = { node, repliedMs: -Infinity, part: (selector) => node.querySelector(selector) };
   card.part(".why").href = `${base}/groups/${id}`;
   card.part(".unveil").onclick = () => act(card, "unveil");
   card.part("select")?.addEventListener("change", async ({ target }) => {
-    await act(card, "rating", { quality: target.value });
+    await ratings.give(board.dataset.activity, id, target.value);
     target.blur();
     card.drawn = null;
   });
   for (const button of node.querySelectorAll("[data-accepted]")) {
-    button.onclick = () => {
-      const { student, words } = card.group.tip;
-      act(card, "advice", { student, words, accepted: button.dataset.accepted });
+    button.onclick = ({ timeStamp }) => {
+      if (timeStamp - card.repliedMs < DOUBLE_TAP_MS) return;
+      card.repliedMs = timeStamp;
+      const student = card.group.tip.student ?? "";
+      act(card, "advice", { student, words: card.words, accepted: button.dataset.accepted });
     };
   }
+  card.part(".reword").onclick = () => {
+    const choices = wordings(card.group.tip);
+    card.words = choices[(choices.indexOf(card.words) + 1) % choices.length];
+    card.reworded = true;
+    setText(card.part(".tip-say"), card.words);
+  };
   cards.set(id, card);
   return card;
+}
+
+const wordings = (tip) => (tip ? [tip.words, ...tip.other_words] : []);
+
+function drawTip(card, tip) {
+  // Other words that she asked for stay for as long as they fit.
+  card.reworded &&= wordings(tip).includes(card.words);
+  if (!card.reworded) card.words = tip?.words;
+  card.part(".tip").hidden = !tip;
+  card.part(".replies").hidden = !tip?.open;
+  card.part(".reword").hidden = !tip?.other_words.length;
+  setText(card.part(".tip-lead"), tip?.lead);
+  setText(card.part(".tip-say"), card.words);
+}
+
+function dismissedRow(card, { id, who }) {
+  const about = who ?? "the whole group";
+  const onclick = ({ timeStamp }) => {
+    if (timeStamp - card.repliedMs >= DOUBLE_TAP_MS / 3) act(card, `advice/${id}/undo`);
+  };
+  const undo = element(
+    "button",
+    { type: "button", ariaLabel: `Undo: advise ${about} again`, onclick },
+    "Undo",
+  );
+  return element("li", { className: "entry muted" }, `Advice for ${about} is dismissed.`, undo);
 }
 
 function studentChip({ name, code, fresh }) {
@@ -70,14 +111,12 @@ function drawCard(group) {
   fill(part(".notes"), group.notes, ({ text, alert, personal }) =>
     element("li", { className: `${alert ? "alert" : ""} ${personal ? "personal" : ""}` }, text),
   );
-  part(".tip").hidden = !group.tip;
-  part(".replies").hidden = !group.tip?.student;
-  setText(part(".tip-lead"), group.tip?.lead);
-  setText(part(".tip-say"), group.tip?.words);
+  drawTip(card, group.tip);
+  fill(part(".dismissed"), group.dismissed, (reply) => dismissedRow(card, reply));
   part(".unveil").hidden = !group.veiled;
   part(".why").ariaLabel = `Why? The evidence for ${group.name}`;
   const own = part("select");
-  if (own && own !== document.activeElement) own.value = group.own_rating ?? "";
+  if (own && own !== document.activeElement) own.value = ratings.of(group.id) ?? group.own_rating ?? "";
   return node;
 }
 
@@ -87,14 +126,17 @@ function draw(view) {
   byId("late").hidden = !view.late;
   showText(byId("caution"), view.caution);
   setText(byId("basis"), view.basis);
-  const list = byId("cards");
-  const nodes = view.groups.map(drawCard);
-  // Moving a card would close its open menu.
-  if (document.activeElement.matches("#cards select")) return;
-  for (const [i, node] of nodes.entries()) {
-    if (list.children[i] !== node) list.insertBefore(node, list.children[i] ?? null);
+  arrange(byId("cards"), view.groups.map(drawCard));
+}
+
+/** Moving a card would close its open menu, so the card that has the focus stays and the others move. */
+function arrange(list, nodes) {
+  for (const node of [...list.children]) if (!nodes.includes(node)) node.remove();
+  let place = list.firstElementChild;
+  for (const node of nodes) {
+    if (node === place || node.contains(document.activeElement)) place = node.nextElementSibling;
+    else list.insertBefore(node, place);
   }
-  while (list.children.length > nodes.length) list.lastElementChild.remove();
 }
 
 let following = 0;
@@ -127,10 +169,12 @@ function applyHiding() {
   follow();
 }
 
-hideNames.checked = localStorage.getItem(HIDDEN) === "true";
+// Each window has its own choice, since one may be on the projector and another in her hand.
+hideNames.checked = sessionStorage.getItem(HIDDEN) === "true";
 hideNames.addEventListener("change", () => {
-  localStorage.setItem(HIDDEN, hideNames.checked);
+  sessionStorage.setItem(HIDDEN, hideNames.checked);
   applyHiding();
 });
 document.addEventListener("visibilitychange", follow);
+ratings.send();
 applyHiding();

@@ -3,7 +3,8 @@
 import { Clock } from "./clock.js";
 import { element, fill, minutesAndSeconds, paint, setText } from "./dom.js";
 import { Outbox } from "./outbox.js";
-import { getJson, pause, post, saving } from "./server.js";
+import { PendingRatings } from "./pending.js";
+import { getJson, pause, saving } from "./server.js";
 
 const byId = (id) => document.getElementById(id);
 const { root, activity, state: firstState } = byId("observe").dataset;
@@ -15,9 +16,11 @@ let state = JSON.parse(firstState);
 let groupId = location.hash.slice(1);
 let row = 0;
 let unsent = null;
-let unheard = null;
+let unreachable = null;
 let ratingsGiven = 0;
 let notice = "";
+let ratingRefused = "";
+let undone = "";
 const taps = new Map();
 const clock = new Clock();
 clock.set(state.now, performance.getEntriesByType("navigation")[0]?.responseStart);
@@ -27,7 +30,7 @@ const outbox = new Outbox(
   clock,
   ({ error, refused = {} }) => {
     unsent = error;
-    if (!error) unheard = null;
+    if (!error) unreachable = null;
     for (const [id, reason] of Object.entries(refused)) {
       taps.delete(id);
       notice = `A tap was not saved. ${reason}`;
@@ -36,10 +39,33 @@ const outbox = new Outbox(
   },
 );
 
-const trouble = () => (outbox.waiting().length && unsent) || unheard;
+const ratings = activity
+  ? new PendingRatings((refusal) => {
+      if (refusal) ratingRefused = `Your rating was not saved. ${refusal.message}`;
+      draw();
+    })
+  : null;
+
+const trouble = () => (outbox.waiting().length && unsent) || unreachable;
 const group = () => state.groups.find(({ id }) => id === groupId) ?? state.groups[0];
 const groupTaps = (id = group().id) =>
   [...taps.values()].filter((tap) => tap.group === id).sort((a, b) => b.at - a.at);
+
+// Once its link no longer works, or the activity is over, a page takes no new taps.
+const closed = () => Boolean(state.ended_at) || trouble()?.status === 403;
+// After the end, only the teacher can change a tap.
+const canCorrect = (tap) => !tap.locked && (Boolean(activity) || !closed());
+
+/** The student's last tap since they last joined the group. */
+const lastTapOf = (student) =>
+  groupTaps().find((tap) => tap.student === student.id && tap.code && tap.at >= student.since);
+
+/** The tap that Undo would take back, with its student. Only those who are on the page come into it. */
+function undoable() {
+  const students = new Map(group().students.map((student) => [student.id, student]));
+  const tap = groupTaps().find((t) => t.code && canCorrect(t) && t.at >= students.get(t.student)?.since);
+  return tap && { tap, student: students.get(tap.student) };
+}
 
 function remember(known) {
   for (const tap of known) if (!(taps.get(tap.id)?.revision > tap.revision)) taps.set(tap.id, tap);
@@ -47,9 +73,9 @@ function remember(known) {
 
 function keep(tap) {
   try {
-    outbox.put(tap);
+    outbox.put({ ...tap, link: state.link });
     taps.set(tap.id, tap);
-    notice = "";
+    [notice, undone] = ["", ""];
   } catch {
     notice = "This browser has no room to keep taps. Allow site data, or use another browser.";
   }
@@ -57,7 +83,7 @@ function keep(tap) {
 }
 
 function record(student, code) {
-  if (!student || !code || state.ended_at) return;
+  if (!student || !code || closed()) return;
   const tap = {
     id: crypto.randomUUID(),
     group: group().id,
@@ -70,15 +96,16 @@ function record(student, code) {
 
 function correct(id, code) {
   const tap = taps.get(id);
-  keep({ ...tap, code, revision: tap.revision + 1 });
+  keep({ ...tap, code, revision: tap.revision + 1, revised_at: clock.now() });
 }
 
 function undo() {
-  const last = groupTaps().find((tap) => tap.code && !tap.locked);
-  if (!last) return;
-  const theirs = group().students.findIndex(({ id }) => id === last.student);
-  if (theirs >= 0) row = theirs;
-  correct(last.id, null);
+  const { tap, student } = undoable() ?? {};
+  if (!tap) return;
+  row = group().students.indexOf(student);
+  correct(tap.id, null);
+  undone = `Undone: ${student.name}, ${tap.code}. `;
+  draw();
 }
 
 function showGroup(id) {
@@ -124,12 +151,11 @@ function studentRow(student, index) {
 }
 
 function drawStudents(now) {
-  const recent = groupTaps();
   if (row >= group().students.length) row = 0;
   fill(byId("students"), group().students, studentRow);
   for (const [index, student] of group().students.entries()) {
     const item = byId("students").children[index];
-    const last = recent.find((tap) => tap.student === student.id && tap.code);
+    const last = lastTapOf(student);
     const left = last && !state.ended_at ? last.at + (state.hold_s || 3) - now : 0;
     const counting = state.hold_s
       ? `${last?.code}, ${Math.min(Math.ceil(left), state.hold_s)} s`
@@ -139,7 +165,7 @@ function drawStudents(now) {
     if (oneAtATime) item.firstChild.ariaPressed = index === row;
     for (const [i, button] of item.querySelectorAll(".codes button").entries()) {
       button.ariaPressed = left > 0 && state.codes[i].name === last.code;
-      button.disabled = Boolean(state.ended_at);
+      button.disabled = closed();
     }
   }
 }
@@ -165,8 +191,15 @@ function drawHistory() {
   const rows = groupTaps()
     .filter((tap) => names.has(tap.student))
     .slice(0, RECENT)
-    .map(({ id, at, student, code, locked }) => {
-      return { id, code, locked, name: names.get(student), time: minutesAndSeconds(at - state.started_at) };
+    .map((tap) => {
+      const { id, at, student, code } = tap;
+      return {
+        id,
+        code,
+        locked: !canCorrect(tap),
+        name: names.get(student),
+        time: minutesAndSeconds(at - state.started_at),
+      };
     });
   fill(byId("history"), rows, historyRow);
 }
@@ -198,13 +231,16 @@ function lateTaps() {
 }
 
 function statusLine() {
-  const waiting = outbox.waiting().length;
-  const kept = waiting ? ` ${waiting} ${waiting === 1 ? "tap is" : "taps are"} kept on this device.` : "";
+  const counts = { tap: outbox.waiting().length, rating: ratings?.waiting().length };
+  const waiting = Object.entries(counts).filter(([, count]) => count);
+  const things = waiting.map(([noun, count]) => `${count} ${noun}${count === 1 ? "" : "s"}`);
+  const verb = waiting.length === 1 && waiting[0][1] === 1 ? "is" : "are";
+  const kept = waiting.length ? ` ${things.join(" and ")} ${verb} kept on this device.` : "";
   if (trouble()?.status) return trouble().message + kept;
-  if (notice) return notice;
-  if (trouble()) return `No connection. Keep tapping here.${kept}`;
-  if (state.ended_at && !waiting) return `This activity has ended.${lateTaps()}`;
-  return waiting ? "Saving..." : "All taps are saved.";
+  if (notice || ratingRefused) return notice || ratingRefused;
+  if (trouble()) return `${undone}No connection. Keep tapping here.${kept}`;
+  if (state.ended_at && !waiting.length) return `${undone}This activity has ended.${lateTaps()}`;
+  return undone + (waiting.length ? "Saving..." : "All taps are saved.");
 }
 
 function draw() {
@@ -212,13 +248,15 @@ function draw() {
   setText(byId("group-name"), group().name);
   setText(byId("timer"), minutesAndSeconds((state.ended_at ?? now) - state.started_at));
   setText(byId("status"), statusLine());
-  byId("status").classList.toggle("trouble", Boolean(trouble() || notice || state.ended_at));
-  byId("undo").disabled = !groupTaps().some((tap) => tap.code && !tap.locked);
+  byId("status").classList.toggle("trouble", Boolean(trouble() || notice || ratingRefused || state.ended_at));
+  const next = undoable();
+  byId("undo").disabled = !next;
+  setText(byId("undo"), next ? `Undo ${next.student.name}` : "Undo");
   drawGroups(now);
   drawStudents(now);
   if (byId("corrections").open) drawHistory();
   const own = byId("own-rating");
-  if (own && own !== document.activeElement) own.value = group().own_rating ?? "";
+  if (own && own !== document.activeElement) own.value = ratings.of(group().id) ?? group().own_rating ?? "";
 }
 
 function onKey(event) {
@@ -242,17 +280,13 @@ function onKey(event) {
   draw();
 }
 
-async function rate({ target }) {
-  const quality = target.value;
-  group().own_rating = quality;
+function rate({ target }) {
+  group().own_rating = target.value;
   ratingsGiven += 1;
+  ratingRefused = "";
+  ratings.give(activity, group().id, target.value);
   target.blur();
-  try {
-    await post(`/activities/${activity}/groups/${group().id}/rating`, { quality });
-  } catch (error) {
-    notice = `Your rating was not saved. ${error.message}`;
-    draw();
-  }
+  draw();
 }
 
 function networkChange() {
@@ -268,9 +302,9 @@ async function follow() {
       const told = await getJson(activity ? `/activities/${activity}/state` : `${root}state`);
       if (before === ratingsGiven) state = told; // Otherwise it may lack the rating that she just gave.
       remember(state.groups.flatMap((known) => known.taps));
-      unheard = null;
+      unreachable = null;
     } catch (error) {
-      unheard = error;
+      unreachable = error;
     }
     draw();
     await Promise.race([pause(4), networkChange()]);
@@ -287,4 +321,5 @@ byId("own-rating")?.addEventListener("change", rate);
 setInterval(draw, 500);
 draw();
 outbox.send();
+ratings?.send();
 follow();

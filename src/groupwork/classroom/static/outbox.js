@@ -44,8 +44,8 @@ export class Outbox {
   async #deliver(batch) {
     if (!batch.every(Clock.certain)) await this.clock.synchronise(this.root);
     const taps = batch.map((tap) => {
-      const { id, group, student, code, revision } = tap;
-      return { id, group, student, code, revision, at: this.clock.settle(tap) };
+      const { id, group, student, code, revision, revised_at, link } = tap;
+      return { id, group, student, code, revision, revised_at, link, at: this.clock.settle(tap) };
     });
     const response = await ask(`${this.root}taps`, {
       method: "POST",

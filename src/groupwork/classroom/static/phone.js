@@ -3,6 +3,7 @@
 import { Clock } from "./clock.js";
 import { Cue } from "./cue.js";
 import { showText } from "./dom.js";
+import { Pending } from "./pending.js";
 import { ask, pause, post } from "./server.js";
 
 const SEND_S = 0.5;
@@ -12,7 +13,7 @@ const NO_MOTION =
   "This phone gives no motion. Allow motion sensors for this page in the browser's settings, and keep the screen on.";
 
 const part = (id) => document.getElementById(id);
-const { root } = part("phone").dataset;
+const { root, phone } = part("phone").dataset;
 const ios = /iPhone|iPad|iPod|Macintosh/.test(navigator.userAgent) && navigator.maxTouchPoints > 1;
 const clock = new Clock();
 const cue = new Cue(part("cue"), clock, () => navigator.vibrate?.(60));
@@ -26,6 +27,41 @@ let clockKnown = false;
 let lastReadingMs = 0;
 let wakeLock;
 let sending;
+
+// A Stop or a deletion waits on the phone until the laptop has it, even if the page is closed.
+const wishes = new Pending(root, phone, reportWishes);
+let lastWish = wishes.waiting().pop()?.path;
+
+function reportWishes(refusal) {
+  if (wishes.waiting().length) {
+    const wish =
+      lastWish === "delete" ? "delete your movement data" : "stop, and delete anything from after your Stop";
+    show("asking", "Stopped on this phone. If you use Sensor Logger, stop recording there too.");
+    showText(
+      part("trouble"),
+      `The laptop does not know yet. Keep this page open: once it connects, the laptop will ${wish}.`,
+    );
+  } else if (refusal) {
+    show("asking", "Stopped on this phone.");
+    showText(part("trouble"), `${refusal.message} Your teacher can delete your movement data.`);
+  } else {
+    const deleted = lastWish === "delete";
+    part("delete").hidden = deleted;
+    show(
+      "asking",
+      deleted
+        ? "Stopped. Your movement data from this activity is deleted."
+        : "Stopped. Nothing more is recorded.",
+    );
+    showText(part("trouble"), "");
+  }
+}
+
+async function agree() {
+  await wishes.send();
+  if (wishes.waiting().length) throw new Error("The laptop cannot be reached. Check the Wi-Fi.");
+  await post(`${root}agree`, { ios });
+}
 
 function show(section, status) {
   for (const id of ["asking", "sending", "pushing"]) part(id).hidden = id !== section;
@@ -69,6 +105,7 @@ async function sendAll() {
       while (waiting.length >= MOST_READINGS);
       showText(part("trouble"), performance.now() - lastReadingMs > SILENT_S * 1000 ? NO_MOTION : "");
     } catch (error) {
+      if (!recording) return;
       const lost = !error.status || error.status >= 500;
       showText(part("trouble"), lost ? `${error.message} Your readings wait on this page.` : error.message);
       if (error.status === 400) [batch, clockKnown] = [null, false];
@@ -94,7 +131,7 @@ async function start() {
   const permission = await globalThis.DeviceMotionEvent?.requestPermission?.();
   if (!globalThis.DeviceMotionEvent || permission === "denied") throw new Error(NO_MOTION);
   await sending;
-  await post(`${root}agree`, { ios });
+  await agree();
   await wake();
   [recording, lastReadingMs] = [true, performance.now()];
   addEventListener("devicemotion", record);
@@ -103,29 +140,23 @@ async function start() {
 }
 
 async function useApp() {
-  await post(`${root}agree`, { ios });
+  await agree();
   showText(part("push-address"), new URL(`${root}push`, location.href).href);
   show("pushing", "Waiting for Sensor Logger.");
 }
 
-async function stop() {
-  halt("Stopped. Nothing more is recorded.");
+/** `wish` is "stop" or "delete". The last half second of readings is dropped, so that nothing delays it. */
+async function end(wish) {
+  halt("Stopping...");
+  lastWish = wish;
+  await wishes.put(wish);
   await sending;
-  while (batch || waiting.length) await sendBatch();
-  cue.take = null;
-  await post(`${root}stop`);
+  [batch, waiting.length, cue.take] = [null, 0, null];
+  if (wishes.waiting().length) reportWishes();
 }
 
-async function erase() {
-  halt("Stopped.");
-  await sending;
-  [batch, waiting.length] = [null, 0];
-  await post(`${root}delete`);
-  part("delete").hidden = true;
-  show("asking", "Stopped. Your movement data from this activity is deleted.");
-}
-
-for (const [id, act] of Object.entries({ agree: start, "use-app": useApp, stop, delete: erase })) {
+const actions = { agree: start, "use-app": useApp, stop: () => end("stop"), delete: () => end("delete") };
+for (const [id, act] of Object.entries(actions)) {
   part(id).addEventListener("click", async () => {
     showText(part("trouble"), "");
     part("controls").disabled = true; // One at a time, or a "stop" could overtake an "agree".
@@ -134,6 +165,7 @@ for (const [id, act] of Object.entries({ agree: start, "use-app": useApp, stop, 
   });
 }
 
+wishes.send();
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden) clockKnown = false;
 });

@@ -1,8 +1,9 @@
-// What all of the teacher's pages share: forms that keep their input when refused, and waiting taps.
+// What all of the teacher's pages share: forms that keep their input when refused, and what waits to be sent.
 
 import { Clock } from "./clock.js";
 import { element } from "./dom.js";
 import { Outbox } from "./outbox.js";
+import { PendingRatings } from "./pending.js";
 import { ask, change, saving } from "./server.js";
 
 function tell(form, text, className) {
@@ -14,8 +15,26 @@ function tell(form, text, className) {
   if (role === "alert") line.scrollIntoView({ block: "nearest" });
 }
 
+/** Makes what a form's boxes and menus show their default, which is what the server has. */
+function remember(form, fields) {
+  for (const box of form.querySelectorAll("[type=checkbox]"))
+    box.defaultChecked = fields.get(box.name) === "on";
+  for (const option of form.querySelectorAll("option")) {
+    const { name, value } = option.closest("select");
+    option.defaultSelected = fields.get(name) === option.value;
+    option.closest("select").value = value;
+  }
+}
+
+/** A box or menu must not show a choice that was not saved. Typed words stay, to be mended. */
+function revert(form) {
+  for (const box of form.querySelectorAll("[type=checkbox]")) box.checked = box.defaultChecked;
+  for (const option of form.querySelectorAll("option")) option.selected = option.defaultSelected;
+}
+
 async function submit(form) {
   const fields = new FormData(form);
+  for (const box of form.querySelectorAll("[type=checkbox]:not(:checked)")) fields.set(box.name, "off");
   const upload = form.enctype === "multipart/form-data";
   const options = { method: "POST", body: upload ? fields : new URLSearchParams(fields), keepalive: !upload };
   const [url, { autosave }, focused] = [form.getAttribute("action"), form.dataset, document.activeElement];
@@ -28,14 +47,17 @@ async function submit(form) {
       await saving();
       location.assign((await ask(url, options, 3600)).url);
     } else {
-      await change(url, options, 120);
+      const response = await change(url, options, 120);
+      remember(form, fields);
+      form.dispatchEvent(new CustomEvent("saved", { detail: { response, fields } }));
       if (autosave === "reload") location.reload();
       else tell(form, "Saved", "toast saved");
     }
   } catch (error) {
     controls.disabled = false;
     if (document.activeElement === document.body) focused.focus();
-    tell(form, error.message, "caution message");
+    if (autosave !== undefined) revert(form);
+    tell(form, autosave === undefined ? error.message : `Not saved. ${error.message}`, "caution message");
   }
 }
 
@@ -60,8 +82,17 @@ addEventListener("change", ({ target }) => {
   target.setCustomValidity(bytes > mostMb * 1e6 ? `These files hold over ${mostMb} MB. Choose fewer.` : "");
 });
 
-addEventListener("click", ({ target }) => {
-  if (target.matches("[data-print]")) print();
+addEventListener("load", () => {
+  if (!document.querySelector("[data-print-now]")) return;
+  history.replaceState(null, "", location.href.replace(/&?printing=true/, ""));
+  print();
+});
+
+addEventListener("click", async ({ target }) => {
+  if (target.matches("[data-print]")) {
+    await saving(); // What is printed may depend on the answer.
+    setTimeout(print, 100);
+  }
   if (target.matches("[data-back]")) history.back();
 });
 
@@ -73,14 +104,6 @@ addEventListener("click", async (event) => {
   if (await saving()) link.click();
 });
 
-// A text box prints only what fits in it, so its words are printed from a copy.
-addEventListener("beforeprint", () => {
-  for (const copy of document.querySelectorAll(".printed")) copy.remove();
-  for (const box of document.querySelectorAll("textarea")) {
-    box.after(element("span", { className: "printed message" }, box.value));
-  }
-});
-
 // Words that are still being typed are saved when the tab is left or closed.
 document.addEventListener("visibilitychange", () => {
   if (document.hidden && document.activeElement.form?.dataset.autosave === "") document.activeElement.blur();
@@ -90,3 +113,4 @@ document.addEventListener("visibilitychange", () => {
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 if (!document.getElementById("observe")) new Outbox("/", "teacher", new Clock()).send();
+if (!document.querySelector("#observe, #board")) new PendingRatings().send();

@@ -4,7 +4,7 @@ import errno
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ def disk_full(error: BaseException | None) -> bool:
 
 
 def new_id() -> str:
+    """A random id, so that rows from a backup or a late tap can never meet a reused one."""
     return secrets.token_hex(8)
 
 
@@ -60,19 +61,26 @@ def migrate(connection: sqlite3.Connection, name: str) -> None:
 
 
 class Database:
-    """`edits` and `erasures` count changes, so that what is kept in memory knows when to reload."""
+    """The app's SQLite file.
+
+    `edits` and `erasures` count changes, so that what is kept in memory knows when to reload.
+    `after_erase` is called after each erasure, so that what was learned from the rows can be renewed.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path, self.edits, self.erasures = path, 0, 0
+        self.after_erase: Callable[[], None] = lambda: None
         self._lock = threading.RLock()
         self._readers: list[sqlite3.Connection] = []
         path.touch(mode=0o600)
         self._writer = self._connect()
         try:
-            # FULL makes a commit wait for the disk; secure_delete overwrites what is deleted.
+            # FULL makes a commit wait for the disk, which on macOS takes fullfsync too. A checkpoint at
+            # every commit keeps the data in the one file, however the app ends. secure_delete overwrites
+            # what is deleted.
             self._writer.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                "PRAGMA secure_delete = ON;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                "PRAGMA wal_autocheckpoint = 1; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
             )
             migrate(self._writer, str(path))
         except (sqlite3.DatabaseError, InputError) as error:
@@ -103,10 +111,12 @@ class Database:
             self._readers.append(connection)
 
     def rows(self, query: str, *values: Any) -> list[sqlite3.Row]:
+        """The rows that a query gives."""
         with self.read() as connection:
             return connection.execute(query, values).fetchall()
 
     def get(self, table: str, row_id: str) -> sqlite3.Row:
+        """The row with this id. An unknown id raises `NotFoundError`."""
         for row in self.rows(f"SELECT * FROM {table} WHERE id = ?", row_id):
             return row
         raise NotFoundError
@@ -121,6 +131,7 @@ class Database:
             self.edits += edit
 
     def run(self, statement: str, *values: Any) -> None:
+        """Write with one statement."""
         with self.write() as connection:
             connection.execute(statement, values)
 
@@ -135,6 +146,14 @@ class Database:
             with suppress(sqlite3.OperationalError):
                 self._writer.execute("VACUUM")
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        self.after_erase()
+
+    def delete(self, table: str, row_id: str) -> sqlite3.Row:
+        """Erase a row with all that belongs to it, and return it."""
+        row = self.get(table, row_id)
+        with self.erase() as connection:
+            connection.execute(f"DELETE FROM {table} WHERE id = ?", [row_id])
+        return row
 
     def close(self) -> None:
         with self._lock:

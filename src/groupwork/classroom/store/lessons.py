@@ -1,32 +1,47 @@
-"""An activity with its groups, seats and the teacher's own verdicts."""
+"""A lesson as it is read from the database: its groups, who sat where and when, and the teacher's input.
 
+The pages call a lesson an activity, as the database does. `activities.py` has the changes to one.
+"""
+
+import sqlite3
 import time
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from math import inf
 from typing import NamedTuple
 
-from groupwork.classroom.store.class_list import clean_name
-from groupwork.classroom.store.database import Database, NotFoundError, insert
-from groupwork.classroom.store.roster import Student, students_of, unused_name
+from groupwork.classroom.store.database import Database, NotFoundError
+from groupwork.classroom.store.roster import Student, students_of
 from groupwork.classroom.store.rubrics import Button, buttons, stored_rubric
-from groupwork.data.errors import InputError, choose
 from groupwork.data.rubric import Layer, Rubric
-from groupwork.data.words import natural_key, normalise_name
+from groupwork.data.words import natural_key
 
-HOLD_S = 90
-HOLD_LIMITS_S = (10, 600)
+# An activity that nobody ends stops by itself after this long.
 LONGEST_S = 8 * 3600
+# A rubric's id, a layer's name and whether the class is simulated.
+SchemeId = tuple[str, str, bool]
 
 
-class Judgement(NamedTuple):
+class Stay(NamedTuple):
+    """A time for which a student sat in one group. `end_at` is infinite while they still do."""
+
+    start_at: float
+    end_at: float
+
+
+class TeacherRating(NamedTuple):
+    """A rating that the teacher gave, or with no `quality` took back. `blind`: before she saw the app's."""
+
     quality: str | None
     blind: bool
     at: float
 
 
 class Reply(NamedTuple):
-    student_id: str
+    """The teacher accepted or dismissed the advice to say `words` to a student, or (None) to the group."""
+
+    id: str
+    student_id: str | None
     words: str
     accepted: bool
     at: float
@@ -34,9 +49,16 @@ class Reply(NamedTuple):
 
 @dataclass
 class Group:
-    """`members` are all who sat in it and may be recorded; `present` those of them who do so now.
+    """One group of a lesson. Students who are never recorded are in none of its lists.
 
-    `left` has the times at which a member moved away.
+    Attributes:
+        seen: Whether the teacher has been shown the app's rating.
+        unveiled: Whether she asked for it without giving her own first.
+        members: All who sat in the group at some time.
+        present: Those who sit in it now, or did at the end.
+        stays: Each member's stays, by student id and in order of time.
+        teacher_ratings: Her ratings, the latest last.
+        replies: What she made of the advice, the latest last.
     """
 
     id: str
@@ -45,22 +67,39 @@ class Group:
     unveiled: bool
     members: list[Student] = field(default_factory=list)
     present: list[Student] = field(default_factory=list)
-    left: dict[str, list[float]] = field(default_factory=dict)
-    judgements: list[Judgement] = field(default_factory=list)
+    stays: dict[str, list[Stay]] = field(default_factory=dict)
+    teacher_ratings: list[TeacherRating] = field(default_factory=list)
     replies: list[Reply] = field(default_factory=list)
 
     @property
     def own_rating(self) -> str | None:
-        return self.judgements[-1].quality if self.judgements else None
+        """The teacher's rating as it stands."""
+        return self.teacher_ratings[-1].quality if self.teacher_ratings else None
 
-    def taking_part(self, observed_ids: Collection[str]) -> list[Student]:
-        """The members, less those who left unobserved, as when an absence is marked late."""
-        return [s for s in self.members if s.id in observed_ids or s in self.present]
+    @property
+    def dismissed_ids(self) -> set[str | None]:
+        """The students about whom she has dismissed advice. None stands for advice to the whole group."""
+        return {reply.student_id for reply in self.replies if not reply.accepted}
+
+    def stay_at(self, student_id: str, at: float) -> Stay | None:
+        """The student's stay in this group at that time, or None if they were elsewhere."""
+        for stay in self.stays.get(student_id, ()):
+            if stay.start_at <= at < stay.end_at:
+                return stay
+        return None
 
 
 @dataclass
 class Lesson:
-    """One activity. `seats` gives the group that each student is in now, or None for the absent."""
+    """One activity of a class. Times are seconds since 1970 on the server's clock.
+
+    Attributes:
+        layer: The name of the rubric's layer that is tapped.
+        hold_s: How long a tap counts for in a layer of states.
+        rate_first: Whether the app hides its rating of a group until the teacher has given hers.
+        students: The whole class, by id.
+        seats: The id of the group that each student is in now, or was in at the end; None for the absent.
+    """
 
     id: str
     class_id: str
@@ -84,35 +123,50 @@ class Lesson:
         return self.rubric.layers[self.layer]
 
     @property
-    def scheme_id(self) -> tuple[str, str, bool]:
+    def scheme_id(self) -> SchemeId:
         """The same for lessons whose codes mean the same, so that one model serves them."""
         return self.rubric_id, self.layer, bool(self.simulated)
 
     @cached_property
     def buttons(self) -> dict[str, Button]:
+        """How the pages show each code, by its name."""
         return buttons(self.scheme)
 
     def until(self, now: float | None = None) -> float:
-        """The last moment that counts. An activity that nobody ends stops by itself."""
-        return min(time.time() if now is None else now, self.ended_at or self.started_at + LONGEST_S)
+        """The last moment that counts: the end if there is one, and otherwise now."""
+        if self.ended_at is not None:
+            return self.ended_at
+        return min(time.time() if now is None else now, self.started_at + LONGEST_S)
 
     def over(self, now: float | None = None) -> bool:
+        """Whether the activity was ended, or has stopped by itself."""
         now = time.time() if now is None else now
         return self.ended_at is not None or now >= self.started_at + LONGEST_S
 
     def group(self, group_id: str | None) -> Group:
+        """The group with this id. An unknown id raises `NotFoundError`."""
         if group_id not in self.groups:
             raise NotFoundError("group")
         return self.groups[group_id]
 
-    def veiled(self, group: Group) -> bool:
-        """Whether the app's rating waits for the teacher's."""
-        return bool(self.rate_first and not (group.judgements or group.unveiled or group.seen))
+    def group_at(self, student_id: str, at: float) -> Group | None:
+        """The group in which a student sat at that time, if any."""
+        return next((group for group in self.groups.values() if group.stay_at(student_id, at)), None)
+
+    def hides_app_rating(self, group: Group) -> bool:
+        """Whether the app's rating of a group waits for the teacher's."""
+        return bool(self.rate_first and not (group.teacher_ratings or group.unveiled or group.seen))
 
 
 def load_lesson(db: Database, activity_id: str | None) -> Lesson:
     """The lesson as it stands. Callers share it until the next edit, so they must not change it."""
     return _load_lesson(db, activity_id, db.edits)
+
+
+def class_lessons(db: Database, class_id: str) -> list[Lesson]:
+    """A class's lessons, the earliest first."""
+    rows = db.rows("SELECT id FROM activities WHERE class_id = ? ORDER BY started_at, rowid", class_id)
+    return [load_lesson(db, row["id"]) for row in rows]
 
 
 @lru_cache(maxsize=16)
@@ -125,129 +179,48 @@ def _load_lesson(db: Database, activity_id: str | None, _edits: int) -> Lesson:
         ).fetchone()
         if row is None:
             raise NotFoundError("activity")
-        about = dict(row)
-        rubric, students = stored_rubric(about.pop("settings")), students_of(connection, row["class_id"])
-        found = connection.execute(
+        columns = dict(row)
+        rubric, students = stored_rubric(columns.pop("settings")), students_of(connection, row["class_id"])
+        rows = connection.execute(
             "SELECT id, name, seen, unveiled FROM groups WHERE activity_id = ?", [activity_id]
         )
-        groups = {g["id"]: Group(*g) for g in sorted(found, key=lambda g: natural_key(g["name"]))}
-        lesson = Lesson(**about, rubric=rubric, students=students, groups=groups)
-        ever: dict[str, set[str]] = {}
-        for student_id, group_id, at in connection.execute(
-            "SELECT student_id, group_id, at FROM seats WHERE activity_id = ? ORDER BY at, rowid",
-            [activity_id],
-        ):
-            if before := lesson.seats.get(student_id):
-                groups[before].left.setdefault(student_id, []).append(at)
-            lesson.seats[student_id] = group_id
-            ever.setdefault(student_id, set()).update([group_id] if group_id else [])
+        groups = {g["id"]: Group(*g) for g in sorted(rows, key=lambda g: natural_key(g["name"]))}
+        lesson = Lesson(**columns, rubric=rubric, students=students, groups=groups)
+        _read_seats(connection, lesson)
         of_groups = "WHERE group_id IN (SELECT id FROM groups WHERE activity_id = ?) ORDER BY at, rowid"
         for group_id, *values in connection.execute(
             f"SELECT group_id, quality, blind, at FROM judgements {of_groups}", [activity_id]
         ):
-            groups[group_id].judgements.append(Judgement(*values))
+            groups[group_id].teacher_ratings.append(TeacherRating(*values))
         for group_id, *values in connection.execute(
-            f"SELECT group_id, student_id, words, accepted, at FROM replies {of_groups}", [activity_id]
+            f"SELECT group_id, id, student_id, words, accepted, at FROM replies {of_groups}", [activity_id]
         ):
             groups[group_id].replies.append(Reply(*values))
-    for student in students.values():
-        for group_id in () if student.unrecorded else ever.get(student.id, ()):
-            groups[group_id].members.append(student)
-            if lesson.seats[student.id] == group_id:
-                groups[group_id].present.append(student)
     return lesson
 
 
-def class_lessons(db: Database, class_id: str) -> list[Lesson]:
-    """A class's activities, the earliest first."""
-    rows = db.rows("SELECT id FROM activities WHERE class_id = ? ORDER BY started_at", class_id)
-    return [load_lesson(db, row["id"]) for row in rows]
-
-
-def start_lesson(
-    db: Database,
-    class_id: str,
-    name: str,
-    seating: Mapping[str, str],
-    rubric_id: str,
-    layer: str,
-    hold_s: float = HOLD_S,
-    rate_first: bool = False,
-    started_at: float | None = None,
-) -> str:
-    """Start an activity. `seating` gives the name of each student's group; the others are absent."""
-    layer = choose(layer, stored_rubric(db.get("rubrics", rubric_id)["settings"]).layers, "a layer")
-    if not HOLD_LIMITS_S[0] <= hold_s <= HOLD_LIMITS_S[1]:
-        raise InputError(
-            "A tap can count for {} to {} seconds. Choose a time between.".format(*HOLD_LIMITS_S)
-        )
-    started_at = time.time() if started_at is None else started_at
-    with db.write() as connection:
-        students = students_of(connection, class_id)
-        seating = {s: clean_name(g, "group") for s, g in seating.items() if s in students and g.strip()}
-        if not seating:
-            raise InputError("Nobody is in a group. Choose a group for each student who is here.")
-        taken = [
-            row[0] for row in connection.execute("SELECT name FROM activities WHERE class_id = ?", [class_id])
-        ]
-        activity_id = insert(
-            connection,
-            "activities",
-            class_id=class_id,
-            name=unused_name(clean_name(name, "activity's name"), taken),
-            rubric_id=rubric_id,
-            layer=layer,
-            hold_s=hold_s,
-            rate_first=rate_first,
-            started_at=started_at,
-        )
-        groups: dict[str, str] = {}
-        for student_id, group in seating.items():
-            if normalise_name(group) not in groups:
-                groups[normalise_name(group)] = insert(
-                    connection, "groups", activity_id=activity_id, name=group
-                )
-            seat = {"student_id": student_id, "group_id": groups[normalise_name(group)], "at": started_at}
-            insert(connection, "seats", activity_id=activity_id, **seat)
-    return activity_id
-
-
-def move(db: Database, lesson: Lesson, student_id: str, group_id: str | None) -> None:
-    """From now on the student is in this group, or absent."""
-    if student_id not in lesson.students:
-        raise NotFoundError("student")
-    if group_id:
-        lesson.group(group_id)
-    if lesson.seats.get(student_id) != group_id:
-        with db.write() as connection:
-            seat = {"student_id": student_id, "group_id": group_id, "at": time.time()}
-            insert(connection, "seats", activity_id=lesson.id, **seat)
-
-
-def add_group(db: Database, lesson: Lesson) -> None:
-    name = unused_name(f"Group {len(lesson.groups) + 1}", [group.name for group in lesson.groups.values()])
-    with db.write() as connection:
-        insert(connection, "groups", activity_id=lesson.id, name=name)
-
-
-def judge(db: Database, lesson: Lesson, group: Group, quality: str | None) -> None:
-    """Keep the teacher's own rating; None takes it back."""
-    quality = choose(quality, lesson.rubric.quality, "a rating") if quality else None
-    with db.write() as connection:
-        [(seen,)] = connection.execute("SELECT seen FROM groups WHERE id = ?", [group.id])
-        insert(connection, "judgements", group_id=group.id, quality=quality, blind=not seen, at=time.time())
-
-
-def mark_seen(db: Database, groups: list[Group]) -> None:
-    """Call before the app's rating of these groups is shown: her later ratings are no fair test of it."""
-    if unseen := [[group.id] for group in groups if not group.seen]:
-        with db.write() as connection:
-            connection.executemany("UPDATE groups SET seen = 1 WHERE id = ?", unseen)
-
-
-def reply(db: Database, group: Group, student_id: str, words: str, accepted: bool) -> None:
-    if all(student.id != student_id for student in group.members):
-        raise NotFoundError("student")
-    about = {"student_id": student_id, "words": words, "at": time.time()}
-    with db.write() as connection:
-        insert(connection, "replies", group_id=group.id, accepted=accepted, **about)
+def _read_seats(connection: sqlite3.Connection, lesson: Lesson) -> None:
+    """Fill in the lesson's `seats`, and its groups' `stays`, `members` and `present`."""
+    moves = connection.execute(
+        "SELECT student_id, group_id, at FROM seats WHERE activity_id = ? ORDER BY at, rowid", [lesson.id]
+    ).fetchall()
+    stays: dict[str, list[tuple[str, Stay]]] = {}
+    for student_id, group_id, at in moves:
+        # In databases of version 3, a paper sheet may have moved the start back before the first seating.
+        at = lesson.started_at if at == moves[0]["at"] and group_id else at
+        if at > lesson.until(inf):
+            break
+        own = stays.setdefault(student_id, [])
+        if earlier_group_id := lesson.seats.get(student_id):
+            own[-1] = earlier_group_id, own[-1][1]._replace(end_at=at)
+        if group_id:
+            own.append((group_id, Stay(at, inf)))
+        lesson.seats[student_id] = group_id
+    for student in lesson.students.values():
+        for group_id, stay in () if student.unrecorded else stays.get(student.id, ()):
+            group = lesson.groups[group_id]
+            if student.id not in group.stays:
+                group.members.append(student)
+            group.stays.setdefault(student.id, []).append(stay)
+            if stay.end_at == inf:
+                group.present.append(student)

@@ -1,6 +1,7 @@
 """Classes and their students."""
 
 import sqlite3
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,12 +13,15 @@ from groupwork.data.words import natural_key, normalise_name
 
 @dataclass(frozen=True)
 class Student:
+    """`listed_group` is the group on the class list, `exempt` is No advice and `unrecorded` Never record."""
+
     id: str
     class_id: str
     name: str
     listed_group: str | None
     exempt: bool
     unrecorded: bool
+    unrecorded_changed_at: float
 
 
 def students_of(connection: sqlite3.Connection, class_id: str) -> dict[str, Student]:
@@ -34,6 +38,7 @@ def unused_name(name: str, taken: Sequence[str]) -> str:
 
 
 def create_class(db: Database, name: str, entries: Sequence[Entry], simulated: bool = False) -> str:
+    """Add a class with its students, and return its id."""
     with db.write() as connection:
         class_id = insert(connection, "classes", name=clean_name(name, "class name"), simulated=simulated)
         add_students(connection, class_id, entries)
@@ -50,17 +55,24 @@ def add_students(connection: sqlite3.Connection, class_id: str, entries: Sequenc
         insert(connection, "students", class_id=class_id, name=name, listed_group=group)
 
 
-def change_student(db: Database, student: Student, name: str, exempt: bool, unrecorded: bool) -> None:
-    name = clean_name(name)
-    with db.erase() if unrecorded and not student.unrecorded else db.write() as connection:
-        others = students_of(connection, student.class_id).values()
-        if any(
-            normalise_name(other.name) == normalise_name(name) and other.id != student.id for other in others
-        ):
-            raise InputError(f'The class already has a "{name}". Add an initial to tell them apart.')
+def change_student(
+    db: Database,
+    student: Student,
+    name: str | None = None,
+    exempt: bool | None = None,
+    unrecorded: bool | None = None,
+) -> None:
+    """Change only what is given, so that a page that is out of date cannot undo another's change."""
+    with db.erase() if unrecorded else db.write() as connection:
+        if name is not None:
+            name, others = clean_name(name), students_of(connection, student.class_id).values()
+            if any(normalise_name(s.name) == normalise_name(name) and s.id != student.id for s in others):
+                raise InputError(f'The class already has a "{name}". Add an initial to tell them apart.')
         connection.execute(
-            "UPDATE students SET name = ?, exempt = ?, unrecorded = ? WHERE id = ?",
-            [name, exempt, unrecorded, student.id],
+            "UPDATE students SET name = coalesce(?, name), exempt = coalesce(?, exempt), "
+            "unrecorded = coalesce(?, unrecorded), unrecorded_changed_at = coalesce(?, unrecorded_changed_at) "
+            "WHERE id = ?",
+            [name, exempt, unrecorded, None if unrecorded is None else time.time(), student.id],
         )
         erase_unrecorded(connection)
 

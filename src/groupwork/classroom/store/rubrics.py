@@ -40,6 +40,7 @@ def store_rubric(db: Database, rubric: Rubric) -> str:
 
 @lru_cache(maxsize=64)
 def stored_rubric(settings: str) -> Rubric:
+    """The rubric in a row's `settings`."""
     return parse_rubric(json.loads(settings), "a stored rubric")
 
 
@@ -54,6 +55,7 @@ def all_rubrics(db: Database) -> dict[str, Rubric]:
 
 
 def buttons(layer: Layer) -> dict[str, Button]:
+    """How the pages show each code of a layer, by its name."""
     return {
         name: Button(name, code.short or name, colour, ink_on(colour), code.definition or "")
         for (name, code), colour in zip(layer.codes.items(), code_colours(layer), strict=True)

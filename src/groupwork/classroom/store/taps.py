@@ -1,18 +1,18 @@
-"""Taps: storing each exactly once, and the spans of time that they stand for."""
+"""Taps: storing each exactly once, correcting them, and reading them back."""
 
 import asyncio
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from groupwork.classroom.store.database import Database
-from groupwork.classroom.store.lessons import Group, Lesson
+from groupwork.classroom.store.lessons import LONGEST_S, Lesson
 from groupwork.classroom.store.links import TEACHER, Link
 from groupwork.classroom.store.rubrics import stored_rubric
 from groupwork.data.errors import choose
@@ -23,11 +23,14 @@ CLOCK_SLACK_S = 5
 CORRECTED = 1_000_000
 # The observer of the taps that stand for the boxes of a paper sheet.
 PAPER = "paper"
-_NEXT_SERIAL = "(SELECT coalesce(max(serial), 0) + 1 FROM taps WHERE activity_id = :activity)"
 
 
 class SentTap(BaseModel):
-    """A correction has the same `id` and a higher `revision`. An undo is one with no `code`."""
+    """A tap as a device sends it.
+
+    A correction has the same `id`, a higher `revision` and the time `revised_at`. An undo is one with no
+    `code`. `link` is the id of the link under which it was made, which a newer link may deliver.
+    """
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -37,9 +40,13 @@ class SentTap(BaseModel):
     code: str | None = Field(max_length=1000)
     at: float
     revision: int = Field(0, ge=0, lt=CORRECTED)
+    revised_at: float | None = None
+    link: str | None = Field(None, max_length=64)
 
 
 class Tap(NamedTuple):
+    """A stored tap. Taps sort by time. `observations.py` decides whether one counts, and for how long."""
+
     at: float
     id: str
     group_id: str
@@ -51,17 +58,14 @@ class Tap(NamedTuple):
     lasts_s: float | None = None
 
 
-class Span(NamedTuple):
-    """Times are seconds from the activity's start."""
-
-    student_id: str
-    observer: str
-    code: str
-    start_s: float
-    end_s: float
+def next_serial(connection: sqlite3.Connection, activity_id: str) -> int:
+    """The number for an activity's next new or changed tap, by which the board reads only what is new."""
+    [(last,)] = connection.execute("SELECT max(serial) FROM taps WHERE activity_id = ?", [activity_id])
+    return int(last or 0) + 1
 
 
 def observer_of(link: Link) -> str:
+    """Who is tapping: the teacher on any of her devices, or else the holder of one link."""
     return TEACHER if link.kind == TEACHER else link.id
 
 
@@ -98,10 +102,11 @@ class TapWriter:
 
 
 def _store(connection: sqlite3.Connection, link: Link, tap: SentTap) -> str | None:
+    """Store a tap or its correction, or return the reason why not."""
     if link.kind != TEACHER and tap.group != link.group_id:
         return "This link is for another group."
     about = connection.execute(
-        "SELECT a.id, a.layer, a.started_at, r.settings FROM seats s "
+        "SELECT a.id, a.layer, a.started_at, a.ended_at, r.settings FROM seats s "
         "JOIN students p ON p.id = s.student_id JOIN activities a ON a.id = s.activity_id "
         "JOIN rubrics r ON r.id = a.rubric_id "
         "WHERE s.student_id = ? AND s.group_id = ? AND NOT p.unrecorded",
@@ -114,19 +119,45 @@ def _store(connection: sqlite3.Connection, link: Link, tap: SentTap) -> str | No
     now = time.time()
     if not about["started_at"] - CLOCK_SLACK_S <= tap.at <= now + CLOCK_SLACK_S:
         return "Its time is before the activity or in the future."
+    if link.kind != TEACHER:
+        end_at = about["ended_at"] or about["started_at"] + LONGEST_S
+        if reason := _beyond_link(connection, link, tap, end_at, now):
+            return reason
     connection.execute(
         "INSERT INTO taps VALUES (:id, :activity, :group, :student, :observer, :code, :at, :revision, "
-        f"{_NEXT_SERIAL}, NULL) ON CONFLICT (id) DO UPDATE "
+        ":serial, NULL) ON CONFLICT (id) DO UPDATE "
         "SET code = excluded.code, revision = excluded.revision, serial = excluded.serial "
         "WHERE excluded.revision > revision AND excluded.group_id = group_id "
         f"AND (observer = '{TEACHER}') = (excluded.observer = '{TEACHER}')",
         tap.model_dump()
         | {
             "activity": about["id"],
+            "serial": next_serial(connection, about["id"]),
             "observer": observer_of(link),
             "at": max(about["started_at"], min(tap.at, now)),
         },
     )
+    return None
+
+
+def _beyond_link(
+    connection: sqlite3.Connection, link: Link, tap: SentTap, end_at: float, now: float
+) -> str | None:
+    """Why an observer had no right to make this tap or correction, or None."""
+    made_at = (tap.revised_at or now) if tap.revision else tap.at
+    # A tap that does not name its link, and is older than this one, may be from any of the group's.
+    withdrawn = connection.execute(
+        "SELECT 1 FROM links WHERE group_id = :group AND withdrawn_at <= :at "
+        "AND (id = :link OR (:link IS NULL AND :at < :issued_at))",
+        {"group": tap.group, "at": made_at, "link": tap.link, "issued_at": link.issued_at},
+    )
+    if withdrawn.fetchone():
+        return "It was made after its link was withdrawn."
+    if tap.revision and made_at > end_at:
+        # A tap that was itself made after the end can still be taken back.
+        earlier = connection.execute("SELECT 1 FROM taps WHERE id = ? AND at <= ?", [tap.id, end_at])
+        if earlier.fetchone():
+            return "The activity has ended, so only the teacher can change a tap."
     return None
 
 
@@ -136,8 +167,8 @@ def correct_tap(db: Database, lesson: Lesson, tap_id: str, code: str | None) -> 
     with db.write(edit=False) as connection:
         connection.execute(
             f"UPDATE taps SET code = :code, revision = max(revision + 1, {CORRECTED}), "
-            f"serial = {_NEXT_SERIAL} WHERE id = :id AND activity_id = :activity",
-            {"code": code, "id": tap_id, "activity": lesson.id},
+            "serial = :serial WHERE id = :id AND activity_id = :activity",
+            {"code": code, "id": tap_id, "activity": lesson.id, "serial": next_serial(connection, lesson.id)},
         )
 
 
@@ -157,34 +188,3 @@ def late_taps(db: Database, lesson: Lesson) -> list[Tap]:
     if not lesson.over() or lesson.simulated:
         return []
     return read_taps(db, "activity_id = ? AND at > ? AND code NOT NULL", lesson.id, lesson.until())
-
-
-def spans(lesson: Lesson, group: Group, taps: Iterable[Tap], until: float) -> list[Span]:
-    """What a group's taps say of the time up to `until`. The rest was not observed.
-
-    A tap counts for its own `lasts_s` or the lesson's `hold_s`, or until its observer taps that student
-    again or the student moves away. In an event layer it is a moment.
-    """
-    hold_s = lesson.hold_s if lesson.scheme.kind == "state" else 0
-    members = {student.id for student in group.members}
-    found: list[list[Any]] = []
-    latest: dict[tuple[str, str], list[Any]] = {}
-    for at, _, _, student, observer, code, _, _, lasts_s in sorted(taps):
-        if code is None or at > until or student not in members:
-            continue
-        end = at + (hold_s and (lasts_s or hold_s))
-        if student in group.left:
-            end = min([end, *(moved for moved in group.left[student] if moved > at)])
-        before = latest.get((student, observer))
-        if hold_s and before and before[4] >= at:
-            before[4] = end if before[2] == code else at
-            if before[2] == code:
-                continue
-        latest[student, observer] = span = [student, observer, code, at, end]
-        found.append(span)
-    zero = lesson.started_at
-    timed = (
-        Span(student, observer, code, round(at - zero, 3), round(min(end, until) - zero, 3))
-        for student, observer, code, at, end in found
-    )
-    return [span for span in timed if span.end_s > span.start_s or not hold_s]

@@ -19,6 +19,7 @@ from groupwork.collaboration.rating.task import RatedTask
 from groupwork.collaboration.report import charts as study_charts
 from groupwork.collaboration.report import strips
 from groupwork.collaboration.report.descent_chart import descent_chart
+from groupwork.collaboration.report.lesson import LessonDetails
 from groupwork.collaboration.report.section import ReportSection
 from groupwork.collaboration.report.summaries import Group, code_shares, in_order_of_need, tasks_by_group
 from groupwork.data.words import count, listing
@@ -40,11 +41,13 @@ class StudyReport:
     assessed: RatedStudy
     cards: Sequence[Card]
     further_sections: Callable[[], Sequence[ReportSection]]
+    lesson: LessonDetails | None = None
 
     def html(self) -> str:
         return render(
             "collaboration/templates/study.html",
             report=self,
+            lesson=self.lesson,
             a=self.assessed,
             model=self.assessed.model,
             strips=strips,
@@ -112,15 +115,24 @@ class StudyReport:
     def groups(self) -> list[Group]:
         """The groups, the neediest first where the ratings may rank them."""
         groups = tasks_by_group(self.assessed.tasks)
+        if self.lesson:
+            tasks = {group.name: group.tasks for group in groups}
+            return in_order_of_need(
+                [
+                    Group(name, tasks.get(name, []), self.scale.index(rating) if rating else None)
+                    for name, rating in self.lesson.teacher_ratings.items()
+                ]
+            )
         return in_order_of_need(groups) if self.assessed.ranks_groups else groups
 
     @property
     def headline(self) -> str:
-        tasks, rated = self.assessed.tasks, [group for group in self.groups if group.rated]
+        tasks, rated = self.assessed.tasks, [group for group in self.groups if group.level is not None]
         size = count(len(self.groups), "group") + f" and {count(len(tasks), 'task')}" * self.several
         if not rated:
             return f"This report describes {size}."
-        given = Counter(task.quality for task in tasks if task.quality)
+        levels = [task.level for task in tasks] if self.several else [group.level for group in rated]
+        given = Counter(self.scale[level] for level in levels if level is not None)
         commonest = [f'"{name}"' for name in self.scale if given[name] == max(given.values())]
         cases = count(max(given.values()), "task" if self.several else "group")
         said = f"Of {size}, the commonest rating is {commonest[0]} ({cases})."
@@ -146,6 +158,8 @@ class StudyReport:
         """The layers to draw: the main one and any that advice changes, or all for a group coded as one."""
         present = [name for name in self.assessed.layers if name in task.timeline.tracks]
         changed = {change.layer for change in task.advice.changes} if task.advice else set()
+        if self.lesson:
+            return present
         return [n for n in present if n == present[0] or n in changed or len(task.timeline.students) == 1]
 
     @cached_property

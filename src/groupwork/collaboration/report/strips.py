@@ -9,6 +9,7 @@ import numpy as np
 from markupsafe import Markup, escape
 
 from groupwork.collaboration.advice.edits import Change
+from groupwork.collaboration.report.lesson import SeatChange
 from groupwork.data.arrays import Floats
 from groupwork.data.rubric import Layer
 from groupwork.data.timeline import Timeline, Track
@@ -59,9 +60,13 @@ def runs(track: Track) -> list[Run]:
 
 
 def code_rows(
-    timeline: Timeline, layer: str, looks: Sequence[Swatch], changes: Iterable[Change] = ()
+    timeline: Timeline,
+    layer: str,
+    looks: Sequence[Swatch],
+    changes: Iterable[Change] = (),
+    seat_changes: Iterable[SeatChange] = (),
 ) -> list[str]:
-    """Each student's row as HTML, with any `changes` outlined."""
+    """Each student's row as HTML, with any `changes` outlined and a dashed line where a student moved."""
     rows, scale = [[""] for _ in timeline.students], 100 / max(timeline.duration_s, 1e-9)
     marks = [f"class={look.style}>{escape(look.letters)}</i>" for look in looks]
     moments = timeline.tracks[layer].layer.kind == "event"
@@ -74,6 +79,10 @@ def code_rows(
     for change in (change for change in changes if change.layer == layer):
         rows[timeline.students.index(change.student)].append(
             f"<u style={place(change.start_s, change.end_s)}></u>"
+        )
+    for moved in seat_changes:
+        rows[timeline.students.index(moved.student)].append(
+            f"<b style=left:{min(moved.at_s * scale, 100):.3g}%></b>"
         )
     return [Markup("".join(row)) for row in rows]
 

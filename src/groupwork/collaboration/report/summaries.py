@@ -15,10 +15,11 @@ from groupwork.data.timeline import Timeline
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """One group's tasks, in order."""
+    """One group's tasks, in order. A `teacher_level` takes the place of their ratings."""
 
     name: str
     tasks: list[RatedTask]
+    teacher_level: int | None = None
 
     @cached_property
     def rated(self) -> list[RatedTask]:
@@ -27,6 +28,8 @@ class Group:
     @property
     def level(self) -> int | None:
         """The usual rating: the lower median."""
+        if self.teacher_level is not None:
+            return self.teacher_level
         return median_low(task.level or 0 for task in self.rated) if self.rated else None
 
     @property
@@ -57,9 +60,8 @@ def in_order_of_need(groups: Sequence[Group]) -> list[Group]:
     """The lowest usual rating first, then the lowest mean score. Groups with no rating come last."""
 
     def need(group: Group) -> tuple[float, float]:
-        return (
-            (group.level or 0, fmean(t.score or 0.0 for t in group.rated)) if group.rated else (np.inf, 0.0)
-        )
+        score = fmean(task.score or 0.0 for task in group.rated) if group.rated else np.inf
+        return np.inf if group.level is None else group.level, score
 
     return sorted(groups, key=need)
 
