@@ -22,15 +22,14 @@ import httpx2
 import numpy as np
 from measure import run_parts, show
 
-from groupwork.api.assessment import assess_timeline
 from groupwork.classroom import simulation
-from groupwork.classroom.live.watch import Watch
+from groupwork.classroom.live.group_monitor import GroupMonitor
+from groupwork.classroom.observations import GroupObservations, Span
 from groupwork.classroom.room import DATABASE
-from groupwork.classroom.store import lessons, links, roster
+from groupwork.classroom.store import activities, lessons, links, roster, teacher_input
 from groupwork.classroom.store.database import Database, new_id
 from groupwork.classroom.store.rubrics import store_rubric
-from groupwork.classroom.store.taps import Span, Tap
-from groupwork.classroom.studies import timeline
+from groupwork.classroom.store.taps import Tap
 from groupwork.data.rubric import builtin_rubric
 
 RUBRIC = builtin_rubric()
@@ -63,7 +62,7 @@ def new_lesson(db, class_id, ago_s):
     with db.read() as connection:
         seating = {s: f"Group {n // 4 + 1}" for n, s in enumerate(roster.students_of(connection, class_id))}
     rubric_id, at = store_rubric(db, RUBRIC), time.time() - ago_s
-    activity_id = lessons.start_lesson(
+    activity_id = activities.start_lesson(
         db, class_id, f"Lesson {at}", seating, rubric_id, "role", started_at=at
     )
     return lessons.load_lesson(db, activity_id)
@@ -173,7 +172,9 @@ def load():
                 simulation.store_sightings(db, lesson, walks[day % 10])
                 db.run("UPDATE activities SET ended_at = started_at + 2700 WHERE id = ?", lesson.id)
                 if day % 3 == 0:
-                    lessons.judge(db, lesson, next(iter(lesson.groups.values())), rng.choice(RUBRIC.quality))
+                    teacher_input.rate_group(
+                        db, lesson, next(iter(lesson.groups.values())), rng.choice(RUBRIC.quality)
+                    )
         show("Stored taps, beside 300 of her own ratings", db.rows("SELECT count(*) FROM taps")[0][0])
         under_load(db, 100, past=lesson)
 
@@ -184,7 +185,7 @@ def full_rating(lesson, group, codes, second):
     for student, own in zip(group.members, codes[:, :second], strict=True):
         edges = np.flatnonzero(np.diff(own, prepend=-1, append=-1)).tolist()
         observed += [Span(student.id, "all", CODES[own[a]], a, b) for a, b in itertools.pairwise(edges)]
-    return assess_timeline(timeline(lesson, group, observed, lesson.started_at + second), RUBRIC).level
+    return GroupObservations(lesson, group, observed, lesson.started_at + second).rate(None).level
 
 
 def sampling():
@@ -198,7 +199,7 @@ def sampling():
         truth = roles_of_groups(7, rng)
         sightings = list(simulation.walk(truth, rng))
         for number, group in enumerate(lesson.groups.values()):
-            watch, own, levels = Watch(), [s for s in sightings if s.group == number], []
+            monitor, own, levels = GroupMonitor(), [s for s in sightings if s.group == number], []
             # She has moved on to the next group by this time.
             moved_on = min(s.at_s for s in sightings if s.at_s > max(t.at_s for t in own if t.visit == 2))
             for second in sorted({*range(60, simulation.LESSON_S + 1, 60), int(moved_on)}):
@@ -215,10 +216,10 @@ def sampling():
                         0,
                         0,
                     )
-                    watch.take(tap, now)
+                    monitor.add_taps(lesson, group, [tap], now)
                 own = [s for s in own if s.at_s > second]
-                watch.rate(lesson, group, None, now)
-                level = watch.task and watch.task.level
+                monitor.rate(lesson, group, None, now)
+                level = monitor.task and monitor.task.level
                 if second == moved_on:
                     after_two.append(level is not None)
                 if level is not None and second % 60 == 0:

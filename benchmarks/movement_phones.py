@@ -21,10 +21,10 @@ import polars as pl
 from measure import SHARED, run_parts, show
 
 from groupwork.api import movement
-from groupwork.classroom.phones import models, storage
+from groupwork.classroom.phones import consent, models, storage
 from groupwork.classroom.room import DATABASE
 from groupwork.classroom.server import Server, tune_process
-from groupwork.classroom.store import lessons, links, roster, rubrics
+from groupwork.classroom.store import activities, lessons, links, roster, rubrics
 from groupwork.data.rubric import builtin_rubric
 from groupwork.learning.model_file import model_bytes
 from groupwork.movement.events.rule import AGREEING, HOP_S
@@ -39,12 +39,12 @@ def serve(folder, phones, pipe):
     db, rubric = server.room.db, builtin_rubric()
     class_id = roster.create_class(db, "Load", [(f"Student {i}", None) for i in range(phones)])
     seats = {row["id"]: f"Group {i // 4}" for i, row in enumerate(db.rows("SELECT id FROM students"))}
-    activity = lessons.start_lesson(db, class_id, "Load", seats, rubrics.store_rubric(db, rubric), "role")
+    activity = activities.start_lesson(db, class_id, "Load", seats, rubrics.store_rubric(db, rubric), "role")
     lesson = lessons.load_lesson(db, activity)
     samples = pl.read_parquet(SAMPLES).filter(pl.col("subject").cast(pl.String) < "S1620")
     model, _ = movement.experiment(samples, any_orientation=True).train(folds=2, jobs=1)
     models.keep_model(db, class_id, model_bytes(model))
-    storage.turn(db, lesson, True)
+    consent.turn_on(db, lesson)
     tokens = [links.issue(db, storage.KIND, 3600, activity_id=activity, student_id=s) for s in seats]
     observers = [
         (

@@ -95,7 +95,7 @@ class Running:
             at = self.lesson.started_at + at_s
             self.app.db.run("UPDATE seats SET at = ? WHERE rowid = (SELECT max(rowid) FROM seats)", at)
 
-    def set_student(self, name, **fields):
+    def set_student(self, name, /, **fields):
         self.app.teacher.post(f"/students/{self.students[name]}", data=fields).raise_for_status()
 
     def observed(self, group):

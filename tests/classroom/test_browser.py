@@ -103,7 +103,9 @@ def test_a_whole_lesson(app, device):
     for key in "1226u":
         teacher.keyboard.press(key)
     expect(button(teacher, first[0], "Group guide")).to_have_attribute("aria-pressed", "true")
-    saved(teacher)
+    expect(teacher.locator("#status")).to_have_text(
+        f"Undone: {first[0]}, Off-task/Disinterested. All taps are saved."
+    )
     assert [t.code for t in read_taps(app.db, "1")][2:] == ["Contributor (Active)", None]
 
     teacher.get_by_role("link", name="Links for other observers").click()
@@ -161,7 +163,7 @@ def test_a_whole_lesson(app, device):
     assert TRICKY in teacher.locator("#cards").inner_text()
     teacher.get_by_label("Hide names").check()
     teacher.reload()
-    expect(cards.first).to_contain_text("say to one student")
+    expect(cards.first).to_contain_text("say to the group")
     assert not any(name in teacher.locator("#cards").text_content() for name in names)
     teacher.get_by_label("Hide names").uncheck()
     cards.first.get_by_role("link", name="Why?").click()
@@ -203,15 +205,22 @@ def test_a_tap_after_the_phone_slept_keeps_its_time(app, lesson, device):
     assert before - ROUGH_S < stored.at < after + ROUGH_S
 
 
-def test_a_lost_answer_does_not_double_a_tap_and_a_new_link_sends_what_an_old_one_left(app, lesson, device):
+def test_a_lost_answer_does_not_double_a_tap_and_a_new_link_sends_what_one_that_ran_out_left(
+    app, lesson, device
+):
     phone = device(PHONE)
     phone.goto(app.origin + lesson.link("Group 1"))
     phone.route("**/taps", lambda route: (route.fetch(), route.abort()), times=1)
     tap(phone, "Amara", "Follower")
     saved(phone)
-    app.db.run("DELETE FROM links WHERE kind = 'observer'")
+    phone.context.set_offline(True)
     tap(phone, "Chiara", "Follower")
+    app.db.run("UPDATE links SET expires_at = 0 WHERE kind = 'observer'")
+    phone.context.set_offline(False)
     expect(phone.locator("#status")).to_contain_text(re.compile("withdrawn.*1 tap is kept"))
+    expect(button(phone, "Chiara", "Follower")).to_be_disabled()
+    phone.reload()
+    assert "system-ui" in phone.evaluate("getComputedStyle(document.body).fontFamily")
     phone.goto(app.origin + lesson.link("Group 1"))
     saved(phone)
     assert len(read_taps(app.db, "1")) == 2
@@ -327,6 +336,99 @@ def test_slow_changes_are_saved_in_order_and_before_the_next_page(app, observed,
     teacher.get_by_role("link", name="Progress and next roles").click()
     first().continue_()
     expect(teacher.locator("body")).to_contain_text("Group 1: Progressing (yours)")
+
+
+def test_a_rating_given_offline_waits_as_taps_do_and_undo_says_whose_tap_it_takes(app, lesson, teacher):
+    lesson.visit(590, Benedict="C")
+    lesson.move("Benedict", "Group 2")
+    lesson.move("Benedict", "Group 1")
+    teacher.goto(f"{app.origin}{lesson.path}/observe")
+    saved(teacher)
+    expect(teacher.locator("#students [aria-pressed=true]")).to_have_count(0)
+    teacher.context.set_offline(True)
+    teacher.get_by_label("Your rating").select_option("Progressing")
+    button(teacher, "Chiara", "Follower").click()
+    expect(teacher.locator("#status")).to_contain_text("1 tap and 1 rating are kept on this device")
+    expect(teacher.locator("#undo")).to_have_text("Undo Chiara")
+    teacher.context.set_offline(False)
+    saved(teacher)
+    assert lesson.card("Group 1")["own_rating"] == "Progressing"
+
+
+def test_the_board_reorders_under_a_menu_and_a_double_tap_dismisses_once(app, observed, teacher):
+    teacher.goto(f"{app.origin}{observed.path}/board")
+    projector, card = teacher.context.new_page(), teacher.locator(".card", has_text="Group 2")
+    projector.goto(teacher.url)
+    projector.get_by_label("Hide names").check()
+    teacher.reload()
+    expect(card).to_contain_text("Hugo")
+    words = card.locator(".tip-say").inner_text()
+    card.get_by_role("button", name="Other words").click()
+    expect(card.locator(".tip-say")).not_to_have_text(words)
+    card.get_by_role("button", name="Dismiss").dblclick(delay=150)
+    expect(card.locator(".dismissed li")).to_have_count(1)
+    teacher.wait_for_timeout(500)
+    assert len(app.db.rows("SELECT 1 FROM replies")) == 1
+    card.get_by_role("button", name="Undo").click()
+    expect(card).to_contain_text("say to the group")
+    card.get_by_label("Yours").focus()
+    observed.post("rating", "Group 1", quality="Working Independently")
+    expect(teacher.locator(".name")).to_have_text(["Group 1", "Group 2"])
+    expect(card.get_by_label("Yours")).to_be_focused()
+
+
+def test_an_old_tab_keeps_never_record_and_a_failed_save_unticks_its_box(app, lesson, teacher):
+    teacher.goto(f"{app.origin}/classes/{lesson.lesson.class_id}/students")
+    lesson.set_student("Amara", unrecorded="on")
+    teacher.get_by_label("No advice").first.check()
+    expect(teacher.get_by_role("status")).to_have_text("Saved")
+    amara = lesson.lesson.students[lesson.students["Amara"]]
+    assert (amara.exempt, amara.unrecorded) == (True, True)
+    teacher.context.set_offline(True)
+    teacher.on("dialog", lambda dialog: dialog.accept())
+    teacher.get_by_label("Never record").last.click()
+    expect(teacher.get_by_role("alert")).to_contain_text("Not saved")
+    expect(teacher.get_by_label("Never record").last).not_to_be_checked()
+
+
+def test_what_is_printed_is_what_the_page_says(app, observed, teacher):
+    observed.set_student("Benedict", exempt="on")
+    teacher.goto(f"{app.origin}{observed.path}/cards")
+    boxes = teacher.locator(".handout").first.locator("textarea").all()
+    drafted = boxes[0].input_value()
+    for box in boxes:
+        box.fill("")
+        box.blur()
+    expect(boxes[0]).to_have_value(drafted)
+    teacher.emulate_media(media="print")
+    amara, benedict, *_ = teacher.locator(".handout").all_inner_texts()
+    assert drafted in amara
+    assert benedict.split("\n\n") == [
+        "Benedict",
+        "Bridges",
+        "You added your own ideas and work to the group's.",
+    ]
+
+    teacher.emulate_media(media="screen")
+    teacher.goto(f"{app.origin}{observed.path}/sheet")
+    teacher.get_by_label("Minutes", exact=True).fill("7")
+    with teacher.expect_download() as download:
+        teacher.get_by_role("button", name="for Excel").click()
+    assert download.value.url.endswith("minutes=7")
+    teacher.get_by_role("button", name="Print").click()
+    expect(teacher.locator(".sheet thead th")).to_have_count(2 + 7 + 1)
+
+
+def test_long_names_are_shown_whole_on_a_phone(app, device):
+    names = [f"Maria Fernanda de los Santos {last}" for last in ("Alvarez", "Benitez")]
+    phone = device(PHONE)
+    for layer, code in (("role", "OT"), ("behaviour", "Talking")):
+        phone.goto(app.origin + app.start(names, layer=layer).link("Group 1"))
+        phone.get_by_role("button", name=re.compile(f"^{code}")).first.tap()
+        saved(phone)
+        assert phone.locator(".who b").evaluate_all(
+            "(all) => all.map((b) => b.scrollWidth - b.clientWidth)"
+        ) == [0, 0]
 
 
 def test_an_activity_starts_once_with_last_times_absentee_back_in_the_smallest_group(app, lesson, teacher):

@@ -39,14 +39,15 @@ def _drafted_cards(db: Database, lesson: Lesson) -> dict[str, Card]:
         for student in observed.students:
             here = (student in observed.group.present, observed.joined_s[student.id], observed.group.id)
             last_group[student.id] = max(here, last_group.get(student.id, here))
-    cards = {}
+    cards: dict[str, Card] = {}
     for observed in groups:
         group = observed.group
         students = [student for student in observed.students if last_group[student.id][-1] == group.id]
         own_spans = [span for student in students for span in spans[student.id]]
         timeline = GroupObservations(lesson, group, own_spans, observed.until).timeline
         exempt = {(group.name, student.name) for student in students if student.exempt}
-        drafts = student_cards([timeline] if timeline else [], lesson.layer, lesson.scheme, exempt)
+        timelines = [timeline] if timeline else []
+        drafts = student_cards(timelines, lesson.layer, lesson.scheme, exempt, evidence=timelines)
         by_name = {card.student: card for card in drafts}
         cards |= {s.id: by_name.get(s.name, Card(group.name, s.name, "", None, None)) for s in students}
     return cards

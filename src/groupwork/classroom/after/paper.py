@@ -69,7 +69,8 @@ def read_sheet(db: Database, lesson: Lesson, path: Path) -> TypedSheet:
     for grid in grids:  # Its blank rows have no events, but say which groups it covers.
         for column, names in named.items():
             if grid.header(TITLES, [column]) is not None:
-                names += grid.table({column: TITLES[column]}, [column])[column].drop_nulls().cast(pl.String)
+                cells = grid.table({column: TITLES[column]}, [column])[column]
+                names.extend(cells.drop_nulls().cast(pl.String))
     _check_task(db, lesson, named["task"])
     group_ids = {_group(lesson, name).id for name in dict.fromkeys(named["group"])}
     return TypedSheet(_boxes(lesson, events), group_ids, _ratings(lesson, ratings))

@@ -68,7 +68,7 @@ class Board:
         self._serial = max((tap.serial for tap in new), default=self._serial)
         # A simulated lesson's taps are stored ahead of their time, and a real one's may follow its end.
         taps, self._future_taps = {tap.id: tap for tap in [*self._future_taps, *new]}, []
-        until, by_group = lesson.until(now), defaultdict(list)
+        until, by_group = lesson.until(now), defaultdict[str, list[Tap]](list)
         for tap in taps.values():
             (self._future_taps if tap.at > until else by_group[tap.group_id]).append(tap)
         for group in lesson.groups.values():

@@ -135,7 +135,7 @@ def _tip(board: Board, group: Group, now: float, names: bool) -> View | None:
 
     tip = monitor.tip
     if lesson.over(now):
-        return tip and view("Next time, you could", tip.student, tip.wordings)
+        return view("Next time, you could", tip.student, tip.wordings) if tip else None
     advisable = {student.id: student for student in group.present if not student.exempt}
     for reply in reversed(group.replies):
         if reply.accepted and now < reply.at + ACCEPTED_S and reply.student_id in (None, *advisable):

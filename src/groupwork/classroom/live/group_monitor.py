@@ -94,8 +94,9 @@ class GroupMonitor:
 
     def advise(self, now: float) -> None:
         """Choose the tip that `rate` has called for. That can take ten times as long as a rating."""
-        self.tip = self.observed and self.task and choose_tip(self.observed, self.task, self.latest, now)
-        self.tip_due = False
+        self.tip, self.tip_due = None, False
+        if self.observed and self.task:
+            self.tip = choose_tip(self.observed, self.task, self.latest, now)
 
 
 def _level(task: RatedTask | None) -> int | None:

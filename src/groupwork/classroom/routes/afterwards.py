@@ -31,7 +31,7 @@ def afterwards(
     replaced: int = 0,
     rated: int = 0,
 ) -> Response:
-    """After a paper sheet, the query counts the codes that it `added` and `replaced` and the groups `rated`."""
+    """After a paper sheet, the query counts the codes `added` and `replaced` and the groups `rated`."""
     return page(
         request,
         "afterwards.html",

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from importlib.resources import files
 from typing import Any
@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response, StreamingResponse
 
+from groupwork.classroom.extension import Extension
 from groupwork.data.words import clock, count, listing
 
 _TEMPLATES = Environment(
@@ -44,7 +45,8 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
 
 def refusal(request: Request, status: int, message: str) -> Response:
     """A page for a browser that is navigating, and `{"error": ...}` for a script."""
-    for extension in request.app.state.room.extensions:
+    extensions: Sequence[Extension] = request.app.state.room.extensions
+    for extension in extensions:
         if extension.refusal and (own := extension.refusal(request, message)):
             return own
     if "text/html" not in request.headers.get("accept", ""):

@@ -18,6 +18,8 @@ from groupwork.data.words import natural_key
 
 # An activity that nobody ends stops by itself after this long.
 LONGEST_S = 8 * 3600
+# Taps are read back with rounded times, which must not put one just before the stay that it opens.
+ROUNDING_S = 1e-4
 # A rubric's id, a layer's name and whether the class is simulated.
 SchemeId = tuple[str, str, bool]
 
@@ -84,7 +86,7 @@ class Group:
     def stay_at(self, student_id: str, at: float) -> Stay | None:
         """The student's stay in this group at that time, or None if they were elsewhere."""
         for stay in self.stays.get(student_id, ()):
-            if stay.start_at <= at < stay.end_at:
+            if stay.start_at <= at + ROUNDING_S < stay.end_at:
                 return stay
         return None
 

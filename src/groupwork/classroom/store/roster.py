@@ -70,8 +70,8 @@ def change_student(
                 raise InputError(f'The class already has a "{name}". Add an initial to tell them apart.')
         connection.execute(
             "UPDATE students SET name = coalesce(?, name), exempt = coalesce(?, exempt), "
-            "unrecorded = coalesce(?, unrecorded), unrecorded_changed_at = coalesce(?, unrecorded_changed_at) "
-            "WHERE id = ?",
+            "unrecorded = coalesce(?, unrecorded), "
+            "unrecorded_changed_at = coalesce(?, unrecorded_changed_at) WHERE id = ?",
             [name, exempt, unrecorded, None if unrecorded is None else time.time(), student.id],
         )
         erase_unrecorded(connection)

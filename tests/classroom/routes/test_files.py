@@ -1,7 +1,5 @@
-import io
 import shutil
 import sqlite3
-import zipfile
 from contextlib import closing
 
 import polars as pl
@@ -16,12 +14,6 @@ from groupwork.data.errors import InputError
 from groupwork.formats.study.source import read_study
 
 
-def export(app, lesson, folder, **query):
-    response = app.teacher.get(f"/classes/{lesson.lesson.class_id}/export", params=query).raise_for_status()
-    zipfile.ZipFile(io.BytesIO(response.content)).extractall(folder)
-    return folder
-
-
 def contents(app):
     tables = ["classes", "students", "activities", "groups", "seats", "taps", "judgements", "cards"]
     return {table: sorted(map(tuple, app.db.rows(f"SELECT * FROM {table}")), key=str) for table in tables}
@@ -34,7 +26,7 @@ def on_disk(app):
 @pytest.mark.parametrize("to", ["study", "eaf", "xlsx"])
 def test_an_export_reads_back_and_gives_the_report_when_dropped_in(app, observed, tmp_path, to):
     observed.post("rating", "Group 2", quality="Progressing")
-    folder = export(app, observed, tmp_path / "out", to=to)
+    folder = observed.export(tmp_path / "out", to=to)
     study = read_study(folder)
     assert study.events.filter(student="Graça").select("group", "task", "code", "start_s", "end_s").sort(
         "start_s"
@@ -52,7 +44,7 @@ def test_an_export_reads_back_and_gives_the_report_when_dropped_in(app, observed
 
 
 def test_dropped_elan_files_give_a_report_with_or_without_names(app, observed, tmp_path):
-    folder = export(app, observed, tmp_path / "out", to="eaf")
+    folder = observed.export(tmp_path / "out", to="eaf")
     files = [("files", (file.name, file.read_bytes())) for file in folder.glob("*.eaf")]
     assert "Finnian" in app.teacher.post("/files/report", files=files).text
     unnamed = app.teacher.post("/files/report", files=files, data={"pseudonymise": "on"}).raise_for_status()
@@ -60,7 +52,7 @@ def test_dropped_elan_files_give_a_report_with_or_without_names(app, observed, t
 
 
 def test_a_pseudonymised_export_has_no_names(app, observed, tmp_path):
-    folder = export(app, observed, tmp_path / "out", to="study", pseudonymise="on")
+    folder = observed.export(tmp_path / "out", to="study", pseudonymise="on")
     text = "".join(file.read_text() for file in folder.iterdir())
     assert not any(name in text for name in observed.students)
 
@@ -120,7 +112,7 @@ def test_progress_picks_no_role_out_of_a_tie_and_calls_no_newcomer_absent(app, l
         lesson.visit(at_s, Hugo=code)
     app.teacher.post(f"/classes/{lesson.lesson.class_id}/students", data={"names": "Zora"})
     text = app.teacher.get(f"/classes/{lesson.lesson.class_id}/progress").text
-    assert "Most often F, C and OT (" in text
+    assert "Most often C, F and OT (" in text
     assert "Not there" in text[text.index(">Zora") :]
 
 
@@ -132,7 +124,7 @@ def test_an_extensions_events_are_exported_as_a_layer(app, observed, tmp_path):
     }
     row |= {"code": "nod", "start_s": 5.0, "end_s": 9.0, "source": "model"}
     app.room.extensions = [Extension(events=lambda *_: pl.DataFrame([row]))]
-    events = read_study(export(app, observed, tmp_path / "out", to="study")).events
+    events = read_study(observed.export(tmp_path / "out", to="study")).events
     assert events.filter(layer="movement").select("group", "student").rows() == [("Group 1", "Amara")]
 
 
@@ -145,7 +137,7 @@ def test_a_student_who_is_never_recorded_is_erased_and_refused(app, observed, tm
     for page in ("observe", "board.json", "sheet", "report", "cards"):
         assert "Hugo" not in app.teacher.get(f"{observed.path}/{page}").raise_for_status().text
     assert not any(
-        "Hugo" in file.read_text() for file in export(app, observed, tmp_path / "out", to="study").iterdir()
+        "Hugo" in file.read_text() for file in observed.export(tmp_path / "out", to="study").iterdir()
     )
 
 
@@ -181,6 +173,23 @@ def test_restoring_loses_nothing_newer(app, observed):
     app.teacher.post("/restore", files={"file": ("b.backup", backup)}).raise_for_status()
     assert observed.card("Group 2")["taps"] == 9
     assert {"Hugo", "Hugo (2)"} <= {student.name for student in observed.lesson.students.values()}
+
+
+def test_a_newer_backups_never_record_wins_and_what_was_skipped_is_said(app, observed, serve, tmp_path):
+    older = app.teacher.get("/backup").content
+    observed.set_student("Hugo", unrecorded="on")
+    observed.set_student("Elif", name="Elif K")
+    newer, other = app.teacher.get("/backup").content, serve(tmp_path / "other")
+    other.teacher.post("/restore", files={"file": older})
+    said = other.teacher.post("/restore", files={"file": newer}).text
+    assert "Never record for Hugo" in said
+    assert "keeps its own: 1 student&#39;s name or settings" in said
+    assert other.db.rows("SELECT 1 FROM taps WHERE student_id = ?", observed.students["Hugo"]) == []
+    # Her later choice to record him again outlasts the backup's.
+    observed.set_student("Hugo", unrecorded="off")
+    observed.visit(400, Hugo="C")
+    assert "Never record for" not in app.teacher.post("/restore", files={"file": newer}).text
+    assert observed.card("Group 2")["taps"] == 7
 
 
 def test_a_bad_backup_changes_nothing(app, observed):
@@ -226,7 +235,7 @@ def test_numbered_activities_keep_their_order_in_time(app, observed, tmp_path):
     later = app.start(["Hugo"], ago_s=300, class_id=observed.lesson.class_id)
     later.visit(10, Hugo="LS")
     app.db.run("UPDATE activities SET name = 'Algebra' WHERE id = ?", later.id)
-    events = read_study(export(app, observed, tmp_path / "out", to="study", pseudonymise="on")).events
+    events = read_study(observed.export(tmp_path / "out", to="study", pseudonymise="on")).events
     assert events.filter(code="Lone Solver")["task"].to_list() == ["Task 2"]
 
 

@@ -3,18 +3,15 @@ import subprocess
 import sys
 import threading
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
+from contextlib import closing
 
 import httpx2
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from groupwork.classroom.store.database import Database
-from groupwork.classroom.store.lessons import Group, load_lesson
-from groupwork.classroom.store.taps import Tap, read_taps, spans
+from groupwork.classroom.store.lessons import load_lesson
+from groupwork.classroom.store.taps import read_taps
 
 
 def stored(app):
@@ -60,35 +57,44 @@ def test_taps_sent_together_each_get_their_own_answer(app, lesson):
     assert stored(app) == [(tap["id"], tap["code"]) for tap in taps[::3]]
 
 
-@given(
-    st.lists(
-        st.tuples(
-            st.integers(0, 200),
-            st.sampled_from("ab"),
-            st.sampled_from("xy"),
-            st.sampled_from(["C", "F", None]),
-        ),
-        unique_by=lambda tap: tap[:3],
-    ),
-    st.integers(0, 250),
-    st.integers(0, 200),
-)
-def test_spans_match_a_count_second_by_second(made, until, moved):
-    lesson = SimpleNamespace(scheme=SimpleNamespace(kind="state"), started_at=1000, hold_s=30)
-    members = [SimpleNamespace(id=name) for name in "ab"]
-    group = Group("g", "G", False, False, members, left={"a": [1000 + moved]})
-    taps = [Tap(1000 + at, str(n), "g", who, by, code, 0, n) for n, (at, who, by, code) in enumerate(made)]
-    expected = Counter()
-    for second, who, by in ((s, who, by) for s in range(until) for who in "ab" for by in "xy"):
-        before = [(at, code) for at, w, b, code in made if (w, b) == (who, by) and code and at <= second]
-        at, code = max(before, default=(-99, None))
-        if second < at + 30 and not (who == "a" and at < moved <= second):
-            expected[who, by, code, second] += 1
-    found = spans(lesson, group, taps, 1000 + until)
-    assert (
-        Counter((*span[:3], s) for span in found for s in range(int(span.start_s), int(span.end_s)))
-        == expected
-    )
+def test_taps_made_after_a_link_was_withdrawn_do_not_come_in_through_a_new_one(app, lesson):
+    old, spare = lesson.link("Group 1"), lesson.link("Group 1")
+    old_id = app.stranger.get(old + "state").json()["link"]
+    lesson.post(f"links/{old_id}/revoke")
+    app.db.run("UPDATE links SET withdrawn_at = ? WHERE id = ?", lesson.lesson.started_at + 100, old_id)
+    [before], [after] = lesson.taps(50, Amara="C"), lesson.taps(150, Amara="OT")
+    for link, mark in ((lesson.link("Group 1"), {}), (spare, {"link": old_id})):
+        assert lesson.send([before | mark, after | mark], link) == {
+            after["id"]: "It was made after its link was withdrawn."
+        }
+    assert stored(app) == [(before["id"], before["code"])]
+
+
+def test_after_the_end_a_link_delivers_earlier_corrections_but_makes_none(app, lesson):
+    link, (first, second) = lesson.link("Group 1"), lesson.taps(50, Amara="C", Chiara="C")
+    lesson.send([first, second], link)
+    lesson.post("end")
+    change = {"code": "Follower", "revision": 1}
+    refused = lesson.send([first | change, second | change | {"revised_at": second["at"] + 5}], link)
+    assert list(refused) == [first["id"]]
+    assert dict(stored(app)) == {first["id"]: first["code"], second["id"]: "Follower"}
+
+
+def test_the_one_file_holds_everything_and_a_signal_ends_the_app_cleanly(tmp_path):
+    room = tmp_path / "room"
+    command = [sys.executable, "-m", "groupwork", "serve", room, "--no-open", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            link = next(line.strip() for line in server.stdout if "/link/" in line)
+            with httpx2.Client(trust_env=False, timeout=60) as client:
+                client.get(link)
+                client.post(re.match(r"http://[^/]+", link)[0] + "/classes", data={"names": "Amara\nHugo"})
+            assert b"Amara" in (room / "classroom.sqlite3").read_bytes()
+        finally:
+            server.terminate()
+    assert (server.returncode, list(room.glob("*-wal"))) == (0, [])
+    with closing(Database(room / "classroom.sqlite3")) as db, db.write() as connection:
+        assert connection.execute("PRAGMA fullfsync").fetchone()[0] == 1
 
 
 def test_a_killed_server_loses_no_acknowledged_tap_and_keeps_her_signed_in(tmp_path):

@@ -11,40 +11,44 @@ from playwright.sync_api import expect
 
 from groupwork.api import movement
 from groupwork.classroom.phones import storage
+from groupwork.classroom.phones.receiver import receiver_of
 from groupwork.classroom.phones.sensor_logger import PhoneClock
 from groupwork.classroom.phones.summary import lesson_events
-from groupwork.classroom.store import backup, roster
+from groupwork.classroom.store import backup
 from groupwork.classroom.studies import lesson_study
 from groupwork.learning.model_file import model_bytes
 
-NAMES = {"clapping": "Clapping", "sitting": "Remaining stationary", "writing": "Other"}
 IPHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 18_5 like Mac OS X)"
 
 
 @pytest.fixture(scope="module")
-def real(shared):
-    """Real wrist recordings of nine people, a minute of each movement."""
-    samples = pl.read_parquet(shared / "data/movement/wisdm_watch/samples.parquet")
-    samples = samples.cast(dict.fromkeys(["subject", "recording", "label"], pl.String))
-    kept = samples.filter(pl.col("label").is_in(list(NAMES)), pl.col("subject") < "S1609", pl.col("t_s") < 62)
-    return kept.with_columns(pl.col("label").replace(NAMES))
+def model():
+    samples = [
+        pl.DataFrame(readings(label, person, 40), ["t_s", "x", "y", "z"]).with_columns(
+            subject=pl.lit(f"P{person}"), recording=pl.lit(f"{person} {label}"), label=pl.lit(label)
+        )
+        for person in range(1, 7)
+        for label in ("Clapping", "Remaining stationary", "Other")
+    ]
+    return movement.experiment(pl.concat(samples), any_orientation=True).train(folds=2, jobs=1)[0]
 
 
-@pytest.fixture(scope="module")
-def model(real):
-    others = real.filter(pl.col("subject") != "S1600")
-    return movement.experiment(others, any_orientation=True).train(folds=2, jobs=1)[0]
-
-
-def readings(real, label, subject="S1600", seconds=20):
-    rows = real.filter(pl.col("t_s") < seconds, label=label, subject=subject)
-    return rows.select("t_s", "x", "y", "z").to_numpy().astype(float)
+def readings(label, person=0, seconds=20):
+    """Simulated rows of time, x, y and z at 20 Hz. They test the app, and say nothing of accuracy."""
+    rng, t_s = np.random.default_rng([person, len(label)]), np.arange(20 * seconds) / 20
+    hertz, size = {"Clapping": (3, 6), "Other": (0.6, 1)}.get(label, (0, 0))
+    # People differ, and person 0 is in the middle of them.
+    scale = 1 + 0.04 * (-1) ** person * person
+    swing = size * scale * np.sin(2 * np.pi * hertz * scale * t_s)
+    return np.column_stack(
+        [t_s, rng.normal(0, 0.05, (len(t_s), 3)) + np.outer(swing, [1, 0, 0.3]) + [0, 0, 9.8]]
+    )
 
 
 @pytest.fixture
-def claps(real):
+def claps():
     """Twenty seconds of clapping by someone whom the model has not seen, ending just now."""
-    return readings(real, "Clapping") + np.array([time.time() - 20, 0, 0, 0])
+    return readings("Clapping") + np.array([time.time() - 20, 0, 0, 0])
 
 
 class Phones:
@@ -69,6 +73,14 @@ class Phones:
         return self.app.stranger.post(
             self.links[name] + "readings", json={"readings": np.asarray(rows).tolist()}
         )
+
+    def push(self, name, rows):
+        """Send rows as Sensor Logger does."""
+        payload = [
+            {"name": "totalacceleration", "time": int(at * 1e9), "values": dict(zip("xyz", xyz, strict=True))}
+            for at, *xyz in np.asarray(rows).tolist()
+        ]
+        return self.app.stranger.post(self.links[name] + "push", json={"sessionId": "s", "payload": payload})
 
     def stored(self, name):
         return storage.stored_signal(
@@ -133,11 +145,11 @@ def test_bad_readings_are_refused(phones, body):
     assert phones.app.stranger.post(phones.links["Amara"] + "readings", content=body).status_code == 400
 
 
-def test_movements_reach_the_board_the_report_and_elan(phones, model, claps, real):
+def test_movements_reach_the_board_the_report_and_elan(phones, model, claps):
     phones.use(model).raise_for_status()
     for name, rows in (
         ("Amara", claps),
-        ("Elif", readings(real, "Remaining stationary") + np.array([claps[0, 0], 0, 0, 0])),
+        ("Elif", readings("Remaining stationary") + np.array([claps[0, 0], 0, 0, 0])),
     ):
         phones.join(name)
         phones.send(name, rows).raise_for_status()
@@ -149,10 +161,45 @@ def test_movements_reach_the_board_the_report_and_elan(phones, model, claps, rea
     assert events.filter(code="Clapping").select("student", "layer").unique().rows() == [
         ("Amara", "movement")
     ]
-    assert "Clapping" in teacher.get(f"{lesson.path}/report").raise_for_status().text
+    assert "<em>movement</em>" in lesson.page("report")
     export = teacher.get(f"/classes/{lesson.lesson.class_id}/export", params={"to": "eaf"}).content
     with zipfile.ZipFile(io.BytesIO(export)) as files:
         assert any(b">Clapping<" in files.read(name) for name in files.namelist() if name.endswith(".eaf"))
+
+
+def test_a_lesson_with_only_phones_has_a_report_and_an_export(phones, model, claps, tmp_path):
+    phones.use(model)
+    phones.join("Amara")
+    phones.send("Amara", claps)
+    assert "Nothing was tapped" in phones.lesson.page("report")
+    assert "Clapping" in (phones.lesson.export(tmp_path / "out") / "events.csv").read_text()
+
+
+def test_a_stop_counts_from_when_it_was_pressed_and_its_time_is_never_filled_in(phones, claps):
+    phones.join("Amara")
+    phones.push("Amara", claps).raise_for_status()
+    pressed_at = time.time() - 10
+    phones.app.stranger.post(phones.links["Amara"] + "stop", data={"age_s": 10}).raise_for_status()
+    kept = phones.stored("Amara").t_s + phones.lesson.lesson.started_at
+    assert (kept[0], kept[-1]) == pytest.approx((claps[0, 0], pressed_at), abs=1)
+    phones.join("Amara")
+    receiver_of(
+        phones.app.room
+    ).clocks.clear()  # As after a restart, when a late push looks like a slow clock.
+    for send in (phones.push, phones.send):
+        send("Amara", claps[claps[:, 0] > pressed_at + 1][:60]).raise_for_status()
+    assert len(phones.stored("Amara").t_s) == len(kept)
+
+
+def test_sensor_logger_is_refused_in_words_that_it_shows(phones, claps):
+    answers = [phones.push("Amara", claps), phones.app.stranger.post(phones.links["Amara"] + "push", json={})]
+    phones.lesson.post("phones", on=False)
+    answers.append(phones.push("Amara", claps))
+    assert [(answer.status_code, answer.text[:22]) for answer in answers] == [
+        (499, "Nothing is recorded un"),
+        (499, "This is not a message "),
+        (499, "This link has run out "),
+    ]
 
 
 def test_an_unproven_model_is_flagged_and_kept_out_of_exports(phones, model, claps):
@@ -168,7 +215,7 @@ def test_an_unproven_model_is_flagged_and_kept_out_of_exports(phones, model, cla
 
 def test_a_quiet_phone_is_shown_and_named_only_to_the_teacher(phones, claps):
     phones.join("Amara")
-    assert "Ask Amara" in phones.notes()
+    assert "Amara may have locked the phone, lost the Wi-Fi or chosen to stop" in phones.notes()
     assert phones.notes(names=False) == "1 phone has gone quiet."
     phones.send("Amara", claps)
     assert not phones.notes()
@@ -200,7 +247,7 @@ def test_sensor_logger_pushes_out_of_order_from_a_wrong_clock(phones, model, cla
     assert now - 0.01 < signal.t_s[-1] + phones.lesson.lesson.started_at < time.time()
 
 
-def test_the_guided_recording_trains_a_model_that_goes_with_a_students_data(phones, real, serve, tmp_path):
+def test_the_guided_recording_trains_a_model_that_goes_with_a_students_data(phones, serve, tmp_path):
     lesson, db, students = phones.lesson, phones.app.db, list(phones.links)[:5]
     assert (
         "No phone is sending"
@@ -214,7 +261,7 @@ def test_the_guided_recording_trains_a_model_that_goes_with_a_students_data(phon
         assert phones.send("Amara", []).json()["cue"]["every_s"] == (5 if label == "Clapping" else None)
         db.run("UPDATE takes SET start_s = ? WHERE label = ?", start_s, label)
         for i, name in enumerate(students):
-            rows = readings(real, label, f"S160{i}", 62)
+            rows = readings(label, i, 62)
             rows[:, 0] += lesson.lesson.started_at + start_s - 1
             phones.send(name, rows).raise_for_status()
     lesson.post("phones/readings/delete")
@@ -226,14 +273,20 @@ def test_the_guided_recording_trains_a_model_that_goes_with_a_students_data(phon
     assert samples["recording"].n_unique() == 5 * 2 * 12
     assert not set(samples["subject"]) & set(students)
 
+    def page_after_refit():
+        phones.app.room._background.submit(int).result()
+        return lesson.page("phones")
+
     (tmp_path / "backup").write_bytes(phones.app.teacher.get("/backup").content)
     phones.app.stranger.post(phones.links["Amara"] + "delete").raise_for_status()
-    assert (phones.stored("Amara"), phones.count("movement_models")) == (None, 0)
-    lesson.post("phones/train")
-    student = lesson.lesson.students[lesson.students["Benedict"]]
-    roster.change_student(db, student, "Benedict", exempt=False, unrecorded=True)
-    assert (phones.stored("Benedict"), phones.count("movement_models")) == (None, 0)
-    assert phones.send("Benedict", []).status_code >= 400
+    assert phones.stored("Amara") is None
+    assert "Tested on 4 people" in page_after_refit()
+    lesson.post(f"phones/students/{lesson.students['Benedict']}/delete")
+    lesson.set_student("Chiara", unrecorded="on")
+    assert (phones.stored("Benedict"), phones.stored("Chiara")) == (None, None)
+    assert "has been trained again" in page_after_refit()
+    assert phones.count("movement_sources JOIN movement_models ON id = model_id") == 2
+    assert phones.send("Chiara", []).status_code >= 400
 
     elsewhere = serve(tmp_path / "elsewhere")
     backup.restore(elsewhere.db, tmp_path / "backup", "backup")
@@ -250,9 +303,9 @@ REPLAY = """async (rows) => {
 }"""
 
 
-def test_a_real_recording_replayed_in_a_browser_reaches_the_board(phones, model, real, page, browser):
+def test_a_recording_replayed_in_a_browser_reaches_the_board(phones, model, page, browser):
     phones.use(model)
-    app, rows = phones.app, readings(real, "Clapping", seconds=9)
+    app, rows = phones.app, readings("Clapping", seconds=9)
     page.goto(app.server.sign_in_link)
     page.goto(f"{app.origin}{phones.lesson.path}/board")
     with browser.new_context(user_agent=IPHONE, has_touch=True) as context:
@@ -286,12 +339,27 @@ def test_a_real_recording_replayed_in_a_browser_reaches_the_board(phones, model,
     assert phones.count("readings") == phones.count("movements") == 0
 
 
-def test_movements_long_after_the_last_tap_stay_in_the_study(app, model, real):
+def test_a_stop_with_no_connection_says_so_and_reaches_the_laptop_later(phones, page):
+    page.goto(phones.app.origin + phones.links["Amara"])
+    page.get_by_role("button", name="use the Sensor Logger app").click()
+    expect(page.get_by_role("status")).to_contain_text("Waiting")
+    page.route("**/stop", lambda route: route.abort())
+    page.get_by_role("button", name="Stop", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("The laptop does not know yet")
+    phones.push("Amara", [[time.time() + 2, 0, 0, 9.8]]).raise_for_status()
+    assert phones.count("readings") == 1
+    page.reload()
+    page.unroute("**/stop")
+    expect(page.get_by_role("status")).to_have_text("Stopped. Nothing more is recorded.")
+    assert (phones.count("readings"), phones.notes()) == (0, "")
+
+
+def test_movements_long_after_the_last_tap_stay_in_the_study(app, model):
     phones = Phones(app.start(ago_s=3000))
     phones.use(model)
     phones.join("Amara")
     phones.lesson.visit(10, Amara="C")
-    phones.send("Amara", readings(real, "Clapping") + np.array([time.time() - 20, 0, 0, 0]))
+    phones.send("Amara", readings("Clapping") + np.array([time.time() - 20, 0, 0, 0]))
     study = lesson_study(app.db, [phones.lesson.lesson], app.room.extensions)
     assert 2980 < study.events.filter(code="Clapping")["end_s"].max() <= study.tasks["duration_s"].max()
 

@@ -57,6 +57,13 @@ def test_links_run_out_and_can_be_withdrawn(app, lesson):
     assert app.stranger.post(second + "taps", json={"taps": []}).status_code == 403
 
 
+def test_reloading_the_links_makes_none_and_two_for_one_group_differ(app, lesson):
+    made = lesson.post_links("Group 1")
+    assert (made.request.method, app.teacher.get(made.url).text) == ("GET", made.text)
+    titles = re.findall("<figcaption>(.*?)<", lesson.post_links("Group 1").text)
+    assert titles == ["Group 1, link 1", "Group 1, link 2"]
+
+
 def test_a_code_for_a_tablet_works_once_and_the_tablet_can_be_signed_out(app):
     link = re.search(r"/link/signin/[\w-]+/", app.teacher.post("/devices").text)[0]
     assert "httponly" in app.stranger.get(link).headers["set-cookie"].lower()
