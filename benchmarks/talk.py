@@ -1,27 +1,19 @@
 """Talk: the coders on DeliData and MultiCAT, and audio on a simulated meeting."""
 
 import os
-import re
 import shutil
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import SHARED, run_parts, show, side_by_side, ten_times
+from measure import SHARED, run_parts, show, ten_times
 from ready_coder import corpus
-from synthetic_meeting import RATE, meeting
+from synthetic_meeting import meeting
 
 from groupwork.api import talk
 from groupwork.formats.output import write_new_files
 from groupwork.learning.evaluation import evaluate
-from groupwork.learning.pretrained import loading
-from groupwork.recording import whisper
-from groupwork.recording.audio import read_audio
-from groupwork.recording.voices import find_voices
 from groupwork.talk.coding.evaluation import code_scores
 from groupwork.talk.coding.ready import ReadyCoder
-from groupwork.talk.speech import transcribe
 
 STUDIES = SHARED / "data" / "studies"
 TINY = "openai/whisper-tiny"
@@ -81,66 +73,6 @@ def across():
         show(f"{title}, scikit-learn's TF-IDF on words: kappa", cohen_kappa_score(test.names, predicted))
 
 
-def crosstalk():
-    """Simulated: speech time given to the right student, and time given to one who was not speaking"""
-    rooms = {
-        "neighbours 10 to 18 dB down": {},
-        "neighbours 5 to 9 dB down": {"leak_db": (5, 9)},
-        "noise 12 dB below speech": {"noise_db": 12},
-        "one student silent": {"weights": (4, 3, 2, 0)},
-    }
-    for title, room in rooms.items():
-        found = []
-        for seed in (11, 12, 13):
-            simulated = meeting(240, seed, **room)
-            voices, _ = find_voices(simulated.tracks.items())
-            found.append(simulated.shares([(v.student, *span) for v in voices for span in v.spans]))
-        show(f"{title}: right, wrongly given", "{:.1%}, {:.1%}".format(*np.mean(found, axis=0)))
-
-
-def words():
-    """Simulated: word error rate, with each word counted in the utterance that it was given to"""
-    simulated = meeting(180, 21)
-    with tempfile.TemporaryDirectory() as folder:
-        for model in (TINY, whisper.WHISPER):
-            heard = transcribe(simulated.save(Path(folder)), whisper.Whisper(model)).utterances
-            errors, used = 0, set()
-            for student, start, end, text in simulated.said:
-                middle = (pl.col("start_s") + pl.col("end_s")) / 2
-                own = heard.with_row_index().filter(
-                    pl.col("student") == student, middle.is_between(start, end)
-                )
-                errors += edits(plain(text), plain(" ".join(own["text"])))
-                used |= set(own["index"])
-            errors += sum(len(plain(text)) for i, text in enumerate(heard["text"]) if i not in used)
-            show(model, f"{errors / sum(len(plain(said[3])) for said in simulated.said):.1%}")
-
-
-def tracks_speed():
-    """Four tracks of ten minutes, from files to words, against transformers over each whole track"""
-    ours, peer = whisper.Whisper(TINY), whisper.Whisper(TINY, "en", int8=False)
-
-    def whole_tracks(folder):
-        for path in sorted(folder.iterdir()):
-            samples = read_audio(path)
-            windows = np.split(samples, range(30 * RATE, len(samples), 30 * RATE))
-            for at in range(0, len(windows), whisper.WINDOWS_AT_ONCE):
-                batch = windows[at : at + whisper.WINDOWS_AT_ONCE]
-                heard = peer.processor.feature_extractor(batch, sampling_rate=RATE, return_tensors="pt")
-                peer.network.generate(heard.input_features, language="en", max_new_tokens=200)
-
-    with tempfile.TemporaryDirectory() as name, loading(TINY):
-        folder = meeting(600, 31).save(Path(name))
-        contenders = {
-            "groupwork": lambda: transcribe(folder, ours),
-            "whole tracks": lambda: whole_tracks(folder),
-        }
-        seconds = side_by_side(contenders, repeats=1, warm=False)
-    for contender, taken in seconds.items():
-        show(f"{contender}: seconds", taken)
-    show("times faster", seconds["whole tracks"] / seconds["groupwork"])
-
-
 def commands():
     """Each command on a small input and on ten times as much: seconds, their ratio, and peak memory"""
     ten_times(command_lines)
@@ -174,18 +106,5 @@ def three(score):
     return "{:.3f} ({:.3f} to {:.3f})".format(score.value, *score.interval)
 
 
-def plain(text):
-    return re.findall(r"[a-z0-9']+", text.lower())
-
-
-def edits(wanted, found):
-    row = list(range(len(found) + 1))
-    for i, word in enumerate(wanted, 1):
-        above, row = row, [i]
-        for j, other in enumerate(found):
-            row.append(min(above[j] + (word != other), above[j + 1] + 1, row[j] + 1))
-    return row[-1]
-
-
 if __name__ == "__main__":
-    run_parts(moves, acts, across, crosstalk, words, tracks_speed, commands)
+    run_parts(moves, acts, across, commands)

@@ -1,17 +1,11 @@
-from itertools import combinations_with_replacement
-
-import numpy as np
-
 from groupwork import read_study
-from groupwork.recording.voices import find_voices
-from groupwork.recording.whisper import Whisper, in_turn
+from groupwork.recording.segmentation import PyannoteSegmenter
+from groupwork.recording.tracks import diarise_tracks
 
 
 def shares(meeting):
-    voices, notes = find_voices(meeting.tracks.items())
-    return *meeting.shares([(voice.student, *span) for voice in voices for span in voice.spans]), " ".join(
-        notes
-    )
+    tracks, notes = diarise_tracks({k: [v] for k, v in meeting.tracks.items()}, PyannoteSegmenter())
+    return *meeting.shares([turn for track in tracks for turn in track.turns]), " ".join(notes)
 
 
 def test_a_folder_of_tracks_to_a_report_and_elan(run, synthetic, tmp_path):
@@ -67,16 +61,6 @@ def test_a_call_with_no_crosstalk_and_a_muted_student(synthetic):
     assert wrong < 0.06
 
 
-def test_a_mixed_track_is_refused_alone_or_copied(run, synthetic, tmp_path):
-    mixed = sum(synthetic.meeting(30, 5, weights=(1, 1, 1, 1)).tracks.values()) / 2
-    folder = synthetic.Meeting({"Ana": mixed}, []).save(tmp_path / "one")
-    copies = synthetic.Meeting({"Ana": mixed, "Ben": mixed / 3}, []).save(tmp_path / "two")
-    for given in (folder, folder / "Ana.wav", copies):
-        done = run("talk", "participation", given)
-        assert done.code == 2
-        assert "one audio file for each student" in done.err
-
-
 def test_a_student_whose_recorder_stopped_is_not_called_left_out(run, synthetic, tmp_path):
     meeting = synthetic.meeting(70, 6, weights=(2, 2, 2, 0))
     meeting.tracks["Dee"] = meeting.tracks["Dee"][: 15 * 16_000]
@@ -84,26 +68,3 @@ def test_a_student_whose_recorder_stopped_is_not_called_left_out(run, synthetic,
     task = run("talk", "participation", tmp_path, "--whisper", "./not needed", "--json").json["tasks"][0]
     assert [(s["partly_recorded"], s["left_out"]) for s in task["speakers"]][3] == (True, None)
     assert (task["group"], "the recording of Dee" in task["headline"]) == ("group 5", True)
-
-
-def test_decoding_gives_the_tokens_of_transformers(synthetic):
-    whisper = Whisper("openai/whisper-tiny", int8=False)
-    clips = [synthetic.spoken("slt", text) for text in ("Yes.", "Could you check the battery again?")]
-    found = whisper.listen(clips)
-    features = whisper.processor.feature_extractor(clips, sampling_rate=16_000, return_tensors="pt")
-    wanted = whisper.network.generate(features.input_features, language="en").tolist()
-    end = whisper.processor.tokenizer.eos_token_id
-    assert [tokens for tokens, _ in found] == [[token for token in row if token < end] for row in wanted]
-    assert whisper.language == "en"
-    assert np.allclose(found[1][1].sum(1), 1, atol=1e-4)
-
-
-def test_words_are_shared_out_as_a_full_search_would():
-    rng = np.random.default_rng(0)
-    for _ in range(20):
-        fit, moving = rng.normal(size=(6, 3)), rng.choice([0, -1, -np.inf], 6)
-        paths = np.array(list(combinations_with_replacement(range(3), 6)))
-        totals = fit[np.arange(6), paths].sum(axis=1) + np.where(np.diff(paths) > 0, moving[1:], 0).sum(
-            axis=1
-        )
-        assert in_turn(fit, moving).tolist() == paths[totals.argmax()].tolist()

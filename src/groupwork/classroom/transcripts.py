@@ -5,7 +5,6 @@ from pathlib import Path
 
 from groupwork.classroom.extension import Extension
 from groupwork.data.errors import InputError
-from groupwork.recording.audio import BRING_INSTEAD
 from groupwork.talk.participation.result import participation
 from groupwork.talk.readers.files import is_audio, is_talk
 from groupwork.talk.source import read_talk
@@ -16,7 +15,7 @@ def report(paths: Sequence[Path], pseudonymise: bool) -> str | None:
     if all(map(is_audio, paths)):
         raise InputError(
             "Recordings take minutes to write down, so they are read by the command "
-            f"`groupwork talk predict FOLDER --report report.html`. {BRING_INSTEAD}"
+            "`groupwork talk predict FILE --report report.html`."
         )
     transcripts = [path for path in paths if is_talk(path)]
     if not transcripts:

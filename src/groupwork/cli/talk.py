@@ -44,7 +44,7 @@ def transcript(
         list[Path],
         Argument(
             metavar="INPUT...",
-            help="Transcripts (.vtt, .srt, table, .eaf), or a folder with a track for each student.",
+            help="Transcripts (.vtt, .srt, table, .eaf), recordings, or a folder of students' tracks.",
         ),
     ],
     group: Annotated[str | None, Option(help="The group's name. By default, from the file's.")] = None,
@@ -65,7 +65,14 @@ def transcript(
         ),
     ] = None,
     language: Annotated[
-        str | None, Option(help="The language on audio tracks, such as en or de. By default, as heard.")
+        str | None, Option(help="The language spoken, such as en or de. By default, as heard.")
+    ] = None,
+    speakers: Annotated[int | None, Option(help="How many sat at the table in a recording.")] = None,
+    voices: Annotated[
+        Path | None, Option(help="A folder with a few seconds of each voice, in files named after them.")
+    ] = None,
+    speaker_model: Annotated[
+        Path | None, Option(help="An ONNX speaker model to use in place of the built-in one.")
     ] = None,
     **options: bool,
 ) -> "Transcript":
@@ -81,6 +88,9 @@ def transcript(
         tiers=tier or (),
         whisper=whisper,
         language=language,
+        speakers=speakers,
+        voices=voices,
+        speaker_model=speaker_model,
         words=options.get("words", True),
     )
 

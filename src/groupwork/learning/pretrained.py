@@ -195,7 +195,7 @@ def failing_clearly(name: str) -> Iterator[None]:
         ) from None
 
 
-def onnx_session(path: Path, extra: str = "text") -> Any:
+def onnx_session(path: Path, extra: str = "text", *, one_thread: bool = False) -> Any:
     """Load an ONNX file as an `onnxruntime.InferenceSession` on the CPU. Threads may share it.
 
     It sends no telemetry, and keeps to $OMP_NUM_THREADS as the other numeric libraries do.
@@ -204,7 +204,7 @@ def onnx_session(path: Path, extra: str = "text") -> Any:
     runtime = require("onnxruntime", extra)
     runtime.disable_telemetry_events()
     options = runtime.SessionOptions()
-    threads = os.environ.get("OMP_NUM_THREADS", "")
+    threads = "1" if one_thread else os.environ.get("OMP_NUM_THREADS", "")
     options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
     options.log_severity_level = 3
     # Idle threads would otherwise keep their cores busy, which a server needs for other work.

@@ -11,29 +11,25 @@ from scipy.signal import butter, correlate, sosfilt
 
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.data.errors import InputError
-from groupwork.recording.audio import BRING_INSTEAD, RATE, Samples
+from groupwork.recording.audio import RATE, Samples
 
 FRAME = 512
 FRAME_S = FRAME / RATE
-_BLOCK = 4096 * FRAME
 _SILENT = 1e-10
 _SMOOTH = 5
-_COMPARABLE = 60  # frames
+_FEWEST_COMPARED = 60  # frames
 _MARGIN_DB = 6.0
-_ALIKE_DB = 4.0
+_COPY_SPREAD_DB = 4.0
 _TIE_DB = 3.5
-_CLEAR_PEAK = 7.0
+_LEAST_Z_SCORE = 7.0
 
 
 def frame_power(samples: Samples) -> Floats:
     """Each frame's power above 200 Hz, which leaves out hum and the rumble of clothes."""
     band = butter(2, 200, "highpass", fs=RATE, output="sos").astype(np.float32)
-    state, powers = np.zeros((1, 2), np.float32), []
-    for part in np.split(samples, range(_BLOCK, len(samples), _BLOCK)):
-        # The offset is filtered out, and keeps digital silence from decaying into very slow arithmetic.
-        passed, state = sosfilt(band, np.pad(part, (0, -len(part) % FRAME)) + np.float32(1e-9), zi=state)
-        powers.append(np.square(passed.reshape(-1, FRAME), dtype=float).mean(axis=1))
-    power: Floats = np.concatenate(powers) + _SILENT
+    # The offset is filtered out, and keeps digital silence from decaying into very slow arithmetic.
+    padded = np.pad(samples - samples[0], (0, -len(samples) % FRAME), mode="edge") + np.float32(1e-9)
+    power: Floats = np.square(sosfilt(band, padded).reshape(-1, FRAME), dtype=float).mean(axis=1) + _SILENT
     return power
 
 
@@ -44,20 +40,21 @@ def start_frames(powers: list[Floats]) -> tuple[list[int], bool]:
     """
     changes = [np.diff(np.log(power + power.mean() / 300), prepend=0)[1:] for power in powers]
     links = sorted(
-        ((*_lag(changes[i], changes[j]), i, j) for i, j in combinations(range(len(powers)), 2)), reverse=True
+        ((*_best_lag(changes[i], changes[j]), i, j) for i, j in combinations(range(len(powers)), 2)),
+        reverse=True,
     )
-    starts, family = np.zeros(len(powers), dtype=int), np.arange(len(powers))
-    for clearness, lag, i, j in links:
-        if clearness > _CLEAR_PEAK and family[i] != family[j]:
-            moved = family == family[j]
+    starts, linked = np.zeros(len(powers), dtype=int), np.arange(len(powers))
+    for z_score, lag, i, j in links:
+        if z_score > _LEAST_Z_SCORE and linked[i] != linked[j]:
+            moved = linked == linked[j]
             starts[moved] += starts[i] + lag - starts[j]
-            family[moved] = family[i]
-    for own in np.unique(family):
-        starts[family == own] -= starts[family == own].min()
-    return starts.tolist(), len(set(family)) == 1
+            linked[moved] = linked[i]
+    for own in np.unique(linked):
+        starts[linked == own] -= starts[linked == own].min()
+    return starts.tolist(), len(set(linked)) == 1
 
 
-def _lag(one: Floats, other: Floats) -> tuple[float, int]:
+def _best_lag(one: Floats, other: Floats) -> tuple[float, int]:
     """How clearly `other` repeats `one`, as a z-score, and how many frames later it starts."""
     if min(len(one), len(other)) < 2:
         return 0.0, 0
@@ -77,14 +74,14 @@ def own_speech(power: Floats, voiced: Mask, names: list[str]) -> Mask:
     if not speech.any():
         return voiced
     clear = speech & (total >= np.percentile(total[speech], 30))
-    gains, spread = _gains(level[:, clear])
+    gains, spread = _gains_db(level[:, clear])
     loudest = np.where(voiced, level - gains[:, None], -np.inf).argmax(axis=0)
     _refuse_copies(spread, np.bincount(loudest[clear], minlength=len(power)) / clear.sum(), names)
     noise = np.array(
         [np.percentile(own[own > _SILENT], 5) if own.max() > _SILENT else _SILENT for own in smooth]
     )
-    loudest = _one_track_a_voice(level - gains[:, None], 10 * np.log10(noise) - gains, loudest, clear)
-    leak = 10 ** (_relative(level, loudest, clear) / 10)
+    loudest = _break_ties(level - gains[:, None], 10 * np.log10(noise) - gains, loudest, clear)
+    leak = 10 ** (_leak_db(level, loudest, clear) / 10)
     np.fill_diagonal(leak, 0)
     # A voice rings on in the room, so what it leaks outlasts it.
     leaked = leak @ maximum_filter1d(smooth, 3, axis=1, origin=1)
@@ -96,7 +93,7 @@ def own_speech(power: Floats, voiced: Mask, names: list[str]) -> Mask:
     return own
 
 
-def _gains(level: Floats) -> tuple[Floats, Floats]:
+def _gains_db(level: Floats) -> tuple[Floats, Floats]:
     """Each track's gain in dB, and how far each pair's difference in level swings.
 
     The difference between two tracks swings one way when one student speaks and the other way for the
@@ -105,33 +102,36 @@ def _gains(level: Floats) -> tuple[Floats, Floats]:
     """
     middle, spread = np.zeros((2, len(level), len(level)))
     for i, j in combinations(range(len(level)), 2):
-        apart = _known(level[i] - level[j])
-        low, high = np.percentile(apart, [1, 99]) if len(apart) >= _COMPARABLE else (-99, 99)
+        difference = _without_nan(level[i] - level[j])
+        low, high = np.percentile(difference, [1, 99]) if len(difference) >= _FEWEST_COMPARED else (-99, 99)
         middle[i, j], middle[j, i] = (high + low) / 2, -(high + low) / 2
         spread[i, j] = spread[j, i] = high - low
     return middle.mean(axis=1), spread
 
 
-def _known(levels: Floats) -> Floats:
+def _without_nan(levels: Floats) -> Floats:
     return levels[~np.isnan(levels)]
 
 
-def _relative(level: Floats, source: Ints, frames: Mask) -> Floats:
+def _leak_db(level: Floats, source: Ints, frames: Mask) -> Floats:
     """(tracks, sources): how many dB above the source's a track usually is while that source speaks."""
     relative = np.full((len(level), len(level)), -np.inf)
     for j in np.flatnonzero(np.bincount(source[frames]) >= _SMOOTH):
         own = level[:, frames & (source == j)]
-        relative[:, j] = [np.median(apart) if len(apart) else -np.inf for apart in map(_known, own - own[j])]
+        relative[:, j] = [
+            np.median(difference) if len(difference) else -np.inf
+            for difference in map(_without_nan, own - own[j])
+        ]
     return relative
 
 
-def _one_track_a_voice(level: Floats, noise: Floats, loudest: Ints, frames: Mask) -> Ints:
+def _break_ties(level: Floats, noise: Floats, loudest: Ints, frames: Mask) -> Ints:
     """`loudest`, but a voice that two tracks tie for goes to the one that hears it more clearly.
 
     The gain of a student who never speaks is only roughly known, so their track can tie with a neighbour's.
     """
     for j in range(len(level)):
-        relative = _relative(level, loudest, frames)
+        relative = _leak_db(level, loudest, frames)
         back = np.where(np.isinf(relative[j]), relative[:, j], relative[j])
         tied = (relative[:, j] + back) / 2 > -_TIE_DB
         if tied.any():
@@ -143,9 +143,9 @@ def _one_track_a_voice(level: Floats, noise: Floats, loudest: Ints, frames: Mask
 
 def _refuse_copies(spread: Floats, share: Floats, names: list[str]) -> None:
     for i, j in combinations(range(len(names)), 2):
-        if spread[i, j] < _ALIKE_DB and share[i] + share[j] > 0.05:
+        if spread[i, j] < _COPY_SPREAD_DB and share[i] + share[j] > 0.05:
             raise InputError(
                 f'The tracks "{names[i]}" and "{names[j]}" carry the same sound, '
                 "so they cannot show who is speaking. "
-                f"{BRING_INSTEAD}"
+                "Give one of them alone, as a recording of the whole group."
             )

@@ -1,90 +1,93 @@
-"""A folder with one audio track for each student, and whose each is."""
+"""Diarisation of separate tracks: a student speaks where their track has a voice that is no neighbour's."""
 
-import re
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
-from groupwork.data.errors import InputError
-from groupwork.data.words import listing, natural_key, normalise_name
-from groupwork.recording.audio import BRING_INSTEAD, SUFFIXES, VIDEO_SUFFIXES
+import numpy as np
 
-MAX_TRACKS = 12
-_NOT_READ = (*VIDEO_SUFFIXES, ".3ga", ".3gp", ".amr", ".caf", ".m4b", ".mka", ".oga", ".weba")
-_ZOOM_VIDEO = re.compile(r"video\d+|zoom_\d+|GMT\d{8}-\d{6}_Recording.*", re.IGNORECASE)
-_GROUP = re.compile(r"(?<![^\W_])(?:group|team|grp)[ _-]?(\d{1,9})", re.IGNORECASE)
-_ZOOM_FOLDER = "audio record"
-_ZOOM_MIX = re.compile(r"audio\d{7,}|audio_only(?:_\d+)?|GMT\d{8}-\d{6}_Recording", re.IGNORECASE)
-# As Zoom named them on a computer until 2021, as it names them in the cloud, and as it does on a computer.
-_ZOOM_NAMED = re.compile(r"audio_only_(?:\d+_)+(.+)|(?:GMT.*_Recording_separate\d+_|Audio only - )(.+)", re.I)
-_ZOOM_UNNAMED = re.compile(r"GMT.*_Recording_separate(\d+)")
-_ZOOM_JOINED = re.compile(r"audio(.*\D)(\d*?)\d{7,11}")
+from groupwork.data.arrays import Floats, Mask
+from groupwork.data.words import clock, listing
+from groupwork.recording.audio import Samples
+from groupwork.recording.crosstalk import FRAME, FRAME_S, frame_power, own_speech, start_frames
+from groupwork.recording.segmentation import WINDOW, Segmenter, runs
+from groupwork.recording.spectrogram import HOP
+from groupwork.recording.threads import map_in_threads
+from groupwork.recording.turns import LONGEST_S, Turn, join_turns
+from groupwork.recording.windows import Window, windows
 
-
-def audio_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
-    """The audio in a folder, or in the subfolder where Zoom puts each participant's."""
-    inner = [path for path in folder.iterdir() if path.is_dir() and normalise_name(path.name) == _ZOOM_FOLDER]
-    files = (inner[0] if inner else folder).iterdir()
-    found = [path for path in files if path.suffix.lower() in suffixes and not path.name.startswith(".")]
-    return sorted(found, key=lambda path: natural_key(path.name))
+_WHOLE = 0.8
+_SHORTEST_RUN = 3  # frames
 
 
-def other_recordings(folder: Path) -> str:
-    """A note on the videos and other recordings among the tracks, which may be students', or ""."""
-    tracks = {file.stem for file in audio_files(folder)}
-    files = (file for file in audio_files(folder, _NOT_READ) if file.stem not in tracks)
-    others = listing(file.name for file in files if not _ZOOM_VIDEO.fullmatch(file.stem))
-    return others and f"Not read as tracks: {others}. If one is a student's own, export its sound as WAV."
+@dataclass(frozen=True, eq=False)
+class Track:
+    """A student's turns on the group's clock, on which their track ran from `start_s` to `end_s`.
+
+    Unless the track is `whole`, much of the group's talk went by while it was not running.
+    """
+
+    student: str
+    start_s: float
+    end_s: float
+    whole: bool
+    turns: list[Turn]
 
 
-def find_tracks(path: Path) -> dict[str, Path]:
-    """Each student's file. Zoom's recording of everyone together is passed over."""
-    files = (
-        [file for file in audio_files(path) if not _ZOOM_MIX.fullmatch(file.stem)] if path.is_dir() else []
-    )
-    if len(files) < 2:
-        if path.is_dir() and len(files) + len(audio_files(path, _NOT_READ)) > 1 and other_recordings(path):
-            raise InputError(f"{path.name} has fewer than two tracks. {other_recordings(path)}")
-        raise InputError(
-            f"{path.name} is a single recording, and voices that are mixed on one track cannot be told apart "
-            f"reliably. {BRING_INSTEAD}"
+def diarise_tracks(
+    sounds: Mapping[str, Iterable[Samples]], segmenter: Segmenter
+) -> tuple[list[Track], list[str]]:
+    """Each student's turns, from the chunks of their track; and notes on what the user should check."""
+    names = list(sounds)
+    powers, activity = zip(*(_measure(chunks, segmenter) for chunks in sounds.values()), strict=True)
+    starts, aligned = start_frames(list(powers))
+    ends = [start + len(power) for start, power in zip(starts, powers, strict=True)]
+    power, voiced = np.zeros((len(names), max(ends))), np.zeros((len(names), max(ends)), dtype=bool)
+    for i, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        power[i, start:end], voiced[i, start:end] = powers[i], activity[i]
+    own = own_speech(power, voiced, names)
+    talk = own.sum(axis=0) > 0
+    whole = [talk[start:end].sum() >= _WHOLE * talk.sum() for start, end in zip(starts, ends, strict=True)]
+    tracks = [
+        Track(name, starts[i] * FRAME_S, ends[i] * FRAME_S, bool(whole[i]), _turns(name, own[i], power[i]))
+        for i, name in enumerate(names)
+    ]
+    notes = []
+    if late := [f"{track.student} at {clock(track.start_s)}" for track in tracks if track.start_s >= 1]:
+        notes.append(
+            f"The recorders began at different times, and were lined up by their sound: {listing(late)}."
         )
-    if len(files) > MAX_TRACKS:
-        raise InputError(
-            f"{path.name} holds {len(files)} tracks; the limit is {MAX_TRACKS}. "
-            "Give each group a folder of its own."
+    if early := [name for name, end in zip(names, ends, strict=True) if (max(ends) - end) * FRAME_S > 10]:
+        assumed = "" if aligned else " The tracks were taken to start together; if they did not, trim them."
+        notes.append(f"Some tracks end early, and talk may be missing from them: {listing(early)}.{assumed}")
+    if silent := [track.student for track in tracks if not track.turns]:
+        notes.append(
+            f"No speech of their own was found for {listing(silent)}. Check that the microphone worked, "
+            "and that the track is a student's and not the room's."
         )
-    if len({int(found[1]) for file in files if (found := _GROUP.search(file.stem))}) > 1:
-        raise InputError(
-            f"The recordings in {path.name} are named after several groups. Give each group a folder of its "
-            f"own. {BRING_INSTEAD}"
-        )
-    names = [_student(file.stem) for file in files]
-    keys = [normalise_name(name) for name in names]
-    if same := [file.name for file, key in zip(files, keys, strict=True) if keys.count(key) > 1]:
-        raise InputError(
-            f"{listing(same)} seem to be the same student's. Keep one track for each student, or rename them."
-        )
-    return dict(zip(names, files, strict=True))
+    return tracks, notes
 
 
-def recording_folder(folder: Path) -> Path:
-    """The folder whose name says which group this is: not Zoom's subfolder of tracks."""
-    folder = folder.resolve()
-    return folder.parent if normalise_name(folder.name) == _ZOOM_FOLDER else folder
+def _measure(chunks: Iterable[Samples], segmenter: Segmenter) -> tuple[Floats, Mask]:
+    """Each frame's power, and whether anyone's voice is heard in it."""
+
+    def analyse(window: Window) -> tuple[Floats, Mask]:
+        voiced = segmenter(window.samples).speaking.any(axis=1)
+        new = window.samples[window.context :]
+        steps = (window.context + np.arange(FRAME // 2, len(new) + FRAME // 2, FRAME)) // HOP
+        return frame_power(new), np.append(voiced, False)[steps.clip(max=len(voiced))]
+
+    powers, voiced = zip(*map_in_threads(analyse, windows(chunks, WINDOW // FRAME * FRAME)), strict=True)
+    return np.concatenate(powers), np.concatenate(voiced)
 
 
-def mixed_recording(folder: Path) -> Path | None:
-    """Zoom's recording of everyone together, which is the one to listen to while correcting."""
-    files = (file for file in recording_folder(folder).iterdir() if file.suffix.lower() in SUFFIXES)
-    return min((file for file in files if _ZOOM_MIX.fullmatch(file.stem)), default=None)
-
-
-def _student(stem: str) -> str:
-    if named := _ZOOM_NAMED.fullmatch(stem):
-        return (named[1] or named[2]).replace("_", " ")
-    if unnamed := _ZOOM_UNNAMED.fullmatch(stem):
-        return f"Track {unnamed[1]}"
-    if joined := _ZOOM_JOINED.fullmatch(stem):
-        # Zoom adds the track's number and ten digits. Any before those are the name's, as in "Tablet 2".
-        spaced = re.sub(r"(?<=[a-z])(?<!Mc)(?<!\bi)(?=[A-Z])|_", " ", joined[1])
-        return f"{spaced} {joined[2]}".strip()
-    return stem.strip()
+def _turns(student: str, own: Mask, power: Floats) -> list[Turn]:
+    """Runs of speech as turns. One that is too long for a turn is cut at a quiet frame."""
+    pieces, longest = [], int(LONGEST_S / FRAME_S)
+    for start, end in runs(own).tolist():
+        while end - start > longest:
+            cut = start + longest // 2 + int(power[start + longest // 2 : start + longest - 32].argmin())
+            pieces.append((start, cut))
+            start = cut
+        if end - start >= _SHORTEST_RUN:
+            pieces.append((start, end))
+    return join_turns(Turn(student, start * FRAME_S, end * FRAME_S) for start, end in pieces)

@@ -1,4 +1,7 @@
-"""Opening talk from whatever holds it. Transcripts need only the core install."""
+"""Read talk from transcripts, studies and sound.
+
+Files are read first, with the core install alone. Only then is any sound transcribed, by `speech.py`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,8 +17,10 @@ from groupwork.data.study import EVENTS, TASK, Study
 from groupwork.data.transcript import UNKNOWN_SPEAKER, Transcript, study_transcript
 from groupwork.data.words import listing, normalise_name
 from groupwork.formats.study.source import File, as_paths
-from groupwork.recording.tracks import find_tracks, recording_folder
+from groupwork.recording.audio import check_audio
+from groupwork.recording.turns import MAX_SPEAKERS, Turn, is_placeholder
 from groupwork.talk.readers.files import is_audio, talk_in
+from groupwork.talk.readers.sounds import Sound, check_sounds, find_sounds, with_voices
 from groupwork.talk.readers.spoken_study import read_spoken_study
 from groupwork.talk.readers.transcript import Names, is_transcript, read_transcript
 
@@ -34,45 +39,103 @@ def read_talk(
     words: bool = True,
     whisper: str | None = None,
     language: str | None = None,
+    speakers: int | None = None,
+    voices: File | None = None,
+    speaker_model: File | None = None,
     pseudonymise: bool = False,
 ) -> Transcript:
-    """The talk in transcript files, a study, a folder of audio tracks, or a folder of any of these.
+    """The talk in transcript files, a study, recordings, folders of tracks, or a folder of any of these.
 
-    `group`, `task` and `student` fill in what a file does not say. `members` are students who were there,
-    so that one who never spoke is seen. `ignore` names speakers to leave out, such as the teacher.
-    Without `words`, audio gives only who spoke when, which is far quicker. Without `language`, Whisper
-    takes it to be English unless it is sure of another.
+    A recording of silence, music or noise is no error: its task has no utterances, and a `problem` in the
+    result's `audio`. A transcript given with a recording of the same name only names its speakers.
+
+    Args:
+        source: What to read. Each file, or folder of tracks, is one group's task.
+        group: The group, where a file does not say.
+        task: The task, likewise.
+        student: The speaker, likewise.
+        members: Students who were there, so that one who never spoke is seen.
+        ignore: Speakers to leave out, such as the teacher.
+        tiers: The ELAN tiers that hold speech.
+        words: If false, sound gives only who spoke when, which is far quicker.
+        whisper: A Whisper model's name or folder.
+        language: The language spoken, such as "de". By default, as heard.
+        speakers: How many sat at the table in each recording.
+        voices: A folder with a few seconds of each voice, in files named after the students.
+        speaker_model: An ONNX speaker model to use in place of the built-in one.
+        pseudonymise: Replace the names of groups, tasks and speakers.
     """
     members, ignore, tiers = ([n] if isinstance(n, str) else n for n in (members, ignore, tiers))
+    if speakers is not None and not 1 <= speakers <= MAX_SPEAKERS:
+        raise InputError(f"--speakers must be from 1 to {MAX_SPEAKERS}, not {speakers}.")
     if isinstance(source, Study):
         source = _of_study(source)
     elif not isinstance(source, Transcript):
-        names = Names(group, task, student, tiers)
-        read, tracks, notes = _read_files(as_paths(source), names)
-        # Tracks take minutes, so all that can be refused is refused before them.
-        known = [*(name for own in read.values() for name in _speakers(own)), *_students(tracks)]
-        _, left_out = _as_spelt(known, members, ignore)
-        read |= _read_tracks(tracks, names, left_out, words, whisper, language)
-        source = _joined(list(read.values()), notes)
-    present, left_out = _as_spelt(_speakers(source), members, ignore)
-    source, out = source.with_members(present), pl.col("student").is_in(left_out)
+        read, sounds, notes = _read_files(as_paths(source), Names(group, task, student, tiers))
+        if sounds:
+            from groupwork.talk.speech import SpeechPipeline
+
+            sounds = sounds if voices is None else with_voices(sounds, Path(voices))
+            _check_names(read, sounds, members, ignore)
+            check_sounds(sounds)
+            model = None if speaker_model is None else Path(speaker_model)
+            unwanted = set(map(normalise_name, ignore))
+            pipeline = SpeechPipeline(words, whisper, language, speakers, model, members, unwanted)
+            read += map(pipeline.transcribe, sounds)
+        source = _joined(read, notes)
+    source = _with_attendance(source, members, ignore)
+    return pseudonymised(source) if pseudonymise else source
+
+
+def require_utterances(transcript: Transcript) -> Transcript:
+    """The transcript, unless none of its recordings gave any talk: then their problems are raised."""
+    if not len(transcript.utterances):
+        raise InputError(
+            " ".join(f"{group}: {why}" for group, why in transcript.audio["group", "problem"].rows())
+        )
+    return transcript
+
+
+def _check_names(
+    read: list[Transcript], sounds: list[Sound], members: Sequence[str], ignore: Sequence[str]
+) -> None:
+    """Sound takes minutes, so a misspelt name is refused before it."""
+    known = [name for transcript in read for name in _speakers(transcript)]
+    for sound in sounds:
+        known += [*sound.tracks, *sound.voices, *(turn.speaker for turn in sound.named_turns)]
+    if not known and (named := [name for name in ignore if not is_placeholder(name)]):
+        raise InputError(
+            f'No voice is known as "{named[0]}". Put a sample of it in the --voices folder, or leave it out '
+            'by its number, as in --ignore "Speaker 3".'
+        )
+    _match_spellings(known, members, [name for name in ignore if not is_placeholder(name)])
+
+
+def _with_attendance(source: Transcript, members: Sequence[str], ignore: Sequence[str]) -> Transcript:
+    """The transcript with `members` added, and the talk of those in `ignore` set aside."""
+    speakers = _speakers(source)
+    if len(source.audio):  # Someone who was to be left out may not have been heard.
+        ignore = [name for name in ignore if normalise_name(name) in map(normalise_name, speakers)]
+    present, left_out = _match_spellings(speakers, members, ignore)
+    # Where a voice has no name, a member who seems silent may well be that voice.
+    unnamed = source.audio.filter(~pl.col("named"))
+    added = source.with_members(present).members.slice(len(source.members)).join(unnamed, on=TASK, how="anti")
+    source, out = (
+        replace(source, members=pl.concat([source.members, added], how="diagonal")),
+        pl.col("student").is_in(left_out),
+    )
     tables = {name: table.filter(~out) for name, table in source.tables().items() if "student" in table}
     tables["ignored"] = pl.concat([source.ignored, source.utterances.filter(out)])
-    source = source.with_tables(tables)
-    if not len(source.utterances):
+    if len(source.utterances) and not len(tables["utterances"]):
         raise InputError("No speaker is left. Leave out fewer with --ignore.")
-    return pseudonymised(source) if pseudonymise else source
+    return source.with_tables(tables)
 
 
 def _speakers(transcript: Transcript) -> list[str]:
     return [*transcript.utterances["student"].unique(maintain_order=True), *transcript.members["student"]]
 
 
-def _students(folders: list[Path]) -> list[str]:
-    return [student for folder in folders for student in find_tracks(folder)]
-
-
-def _as_spelt(
+def _match_spellings(
     speakers: list[str], members: Sequence[str], ignore: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """The members, and those to ignore, in the speakers' own spellings."""
@@ -93,11 +156,11 @@ def _as_spelt(
     ]
 
 
-def _read_files(paths: list[Path], names: Names) -> tuple[dict[Path, Transcript], list[Path], list[str]]:
-    """What is written down, the folders of tracks that are still to be heard, and notes."""
+def _read_files(paths: list[Path], names: Names) -> tuple[list[Transcript], list[Sound], list[str]]:
+    """The transcripts, the sound that is still to be transcribed, and notes on what was passed over."""
     if not paths:
         raise InputError("No file or folder was given.")
-    faults, read, tracks, notes = Faults(), {}, [], []
+    faults, read, sounds, notes = Faults(), {}, [], []
     for given in paths:
         found, passed = talk_in(given)
         if passed:
@@ -108,14 +171,15 @@ def _read_files(paths: list[Path], names: Names) -> tuple[dict[Path, Transcript]
                 if not path.exists():
                     raise InputError(f"{path} does not exist. Check the path.")
                 if is_audio(path):
-                    tracks.append(path)
+                    sounds += find_sounds(path, names)
                 elif path.is_dir():
                     read[path] = _of_study(*read_spoken_study([path]))
                 else:
                     read[path] = read_transcript(path, names)
     faults.raise_any()
+    sounds = [_with_transcript(sound, read) for sound in sounds]
     tasks = [(path, *task) for path, own in read.items() for task in own.utterances[TASK].unique().rows()]
-    tasks += [(path, *names.of(recording_folder(path).name).values()) for path in tracks]
+    tasks += [(sound.path, sound.group, sound.task) for sound in sounds]
     owners: dict[tuple[str, ...], Path] = {}
     for path, group, task in tasks:
         if (other := owners.setdefault((normalise_name(group), normalise_name(task)), path)) != path:
@@ -124,31 +188,32 @@ def _read_files(paths: list[Path], names: Names) -> tuple[dict[Path, Transcript]
                 f'{listing(both)} are both group "{group}", task "{task}". Keep one, '
                 'or name them apart, as in "group 1 task 2".'
             )
-    return read, tracks, notes
+    return list(read.values()), sounds, notes
 
 
-def _read_tracks(
-    folders: list[Path],
-    names: Names,
-    ignore: list[str],
-    words: bool,
-    whisper: str | None,
-    language: str | None,
-) -> dict[Path, Transcript]:
-    if not folders:
-        return {}
-    from groupwork.recording.whisper import WHISPER, Whisper
-    from groupwork.talk.speech import check_tracks, transcribe
-
-    check_tracks(folders)
-    model = Whisper(whisper or WHISPER, language) if words else None
-    return {folder: transcribe(folder, model, names, ignore) for folder in folders}
+def _with_transcript(sound: Sound, read: dict[Path, Transcript]) -> Sound:
+    """The recording with the turns of the transcript that has its name, which is taken out of `read`."""
+    stem = sound.path.stem
+    path = next(
+        (path for path in read if stem in (path.stem, Path(path.stem).stem)), None
+    )  # "x.transcript.vtt"
+    if sound.tracks or path is None:
+        return sound
+    transcript = read.pop(path)
+    if not transcript.tasks["measured"].all():
+        raise InputError(
+            f"{path.name} has no start and end times, so it cannot name the voices in {sound.path.name}. "
+            "Give only one of them."
+        )
+    named = transcript.utterances.filter(pl.col("student") != UNKNOWN_SPEAKER)
+    return replace(sound, named_turns=[Turn(*row) for row in named["student", "start_s", "end_s"].rows()])
 
 
 def _joined(parts: list[Transcript], notes: list[str]) -> Transcript:
     tables = [part.tables() for part in parts]
     whole = {name: pl.concat((own[name] for own in tables), how="diagonal") for name in tables[0]}
     notes = [*notes, *(note for part in parts for note in part.notes)]
+    notes += [f"{group}: {why}" for group, why in whole["audio"]["group", "problem"].rows() if why]
     return replace(parts[0], notes=tuple(dict.fromkeys(notes))).with_tables(whole)
 
 
@@ -164,7 +229,13 @@ def _of_study(study: Study, speech: pl.DataFrame | None = None) -> Transcript:
 def pseudonymised(transcript: Transcript) -> Transcript:
     """The transcript with its groups, tasks and speakers renamed. Its words stay, for what must read them."""
     events = pl.concat([pl.DataFrame(schema=EVENTS), transcript.utterances], how="diagonal")
-    names = Pseudonyms(Study(builtin_rubric(), events, members=transcript.members))
+    names = Pseudonyms(
+        Study(
+            builtin_rubric(),
+            events,
+            members=pl.concat([transcript.members, transcript.audio[TASK]], how="diagonal"),
+        )
+    )
     tables = transcript.tables()
     tables["recordings"] = transcript.recordings.with_columns(media=pl.lit(None, pl.String))
     tables["audio"] = transcript.audio.with_columns(path=pl.lit(None, pl.String))
@@ -175,9 +246,12 @@ def pseudonymised(transcript: Transcript) -> Transcript:
 
 
 def describe(path: Path) -> dict[str, Any] | None:
-    """What a transcript or a folder of tracks holds, for `inspect`."""
+    """What a transcript, a recording or a folder of tracks holds, for `inspect`."""
     if is_audio(path):
-        tracks = [{"student": student, "file": file.name} for student, file in find_tracks(path).items()]
+        sounds = find_sounds(path, Names())
+        if not sounds[0].tracks:
+            return {"format": "recording", "duration_s": sum(check_audio(s.path).duration_s for s in sounds)}
+        tracks = [{"student": student, "file": file.name} for student, file in sounds[0].tracks.items()]
         return {"format": "audio-tracks", "tracks": tracks}
     if not is_transcript(path):
         return None

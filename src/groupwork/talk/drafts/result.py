@@ -34,7 +34,7 @@ from groupwork.talk.drafts.events import CODER, caution, draft_study
 from groupwork.talk.participation.result import GroupTalk, participation
 from groupwork.talk.readers.files import is_audio
 from groupwork.talk.readers.spoken_study import read_spoken_study
-from groupwork.talk.source import Talk, pseudonymised, read_talk
+from groupwork.talk.source import Talk, pseudonymised, read_talk, require_utterances
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,7 +97,7 @@ class Drafts(DetectorResult):
 
 
 def draft(source: Talk, coder: Coder, pseudonymise: bool) -> Drafts:
-    transcript = read_talk(source)
+    transcript = require_utterances(read_talk(source))
     if transcript.format == "audio-tracks" and transcript.utterances["text"].is_null().all():
         raise InputError(
             "This talk was read without its words, so it cannot be coded. Leave out words=False."

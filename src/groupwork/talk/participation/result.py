@@ -10,7 +10,7 @@ from groupwork.data.transcript import UTTERANCE_LAYER, study_transcript
 from groupwork.reports.reported import Reported
 from groupwork.talk.participation import turns
 from groupwork.talk.participation.summary import Participation
-from groupwork.talk.source import Talk, read_talk
+from groupwork.talk.source import Talk, read_talk, require_utterances
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def participation(source: Talk) -> GroupTalk:
 
     See `read_talk` for options.
     """
-    transcript = read_talk(source, words=False)
+    transcript = require_utterances(read_talk(source, words=False))
     return GroupTalk(turns.participation(transcript), transcript.notes)
 
 

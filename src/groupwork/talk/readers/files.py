@@ -7,7 +7,7 @@ from groupwork.data.words import natural_key
 from groupwork.formats.elan.eaf import read_eaf
 from groupwork.formats.tables import reader as table
 from groupwork.recording import audio
-from groupwork.recording.tracks import audio_files, recording_folder
+from groupwork.recording.folders import audio_files, recording_folder
 from groupwork.talk.readers import subtitles
 from groupwork.talk.readers.speech_tiers import speech_tiers
 from groupwork.talk.readers.transcript import is_transcript

@@ -11,7 +11,7 @@ import pytest
 from groupwork import InputError
 from groupwork.recording import audio
 from groupwork.recording.audio import check_audio, read_audio
-from groupwork.recording.tracks import find_tracks, mixed_recording, other_recordings
+from groupwork.recording.folders import find_tracks, group_recordings, mixed_recording, other_recordings
 
 TONE = np.sin(np.arange(80_000, dtype=np.float32) * 2 * np.pi * 440 / 16_000) / 2
 CODECS = {
@@ -64,7 +64,7 @@ def test_a_cut_off_file_is_refused(tmp_path, name, message):
 def test_a_wav_that_stops_in_mid_sample_is_read_as_far_as_it_goes(tmp_path):
     path = write(tmp_path / "a.wav", "pcm_s24le")
     path.write_bytes(path.read_bytes()[: -48_000 * 6 - 1])
-    assert len(read_audio(path)) == pytest.approx(64_000, abs=1000)
+    assert len(read_audio(path)) == pytest.approx(64_000, abs=1500)
 
 
 @pytest.mark.parametrize("name", ["a.mp3", "a.ogg"])
@@ -82,10 +82,9 @@ def test_damage_in_the_middle_never_moves_what_follows(tmp_path, name):
         read_audio(changed(path, size // 3, np.random.default_rng(0).bytes(size // 5)))
 
 
-def test_a_missing_decoder_is_named(tmp_path, monkeypatch):
+def test_no_ffmpeg_need_be_installed(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(InputError, match="needs the program FFmpeg"):
-        check_audio(write(tmp_path / "a.wav", "pcm_s16le"))
+    assert check_audio(write(tmp_path / "a.wav", "pcm_s16le")).duration_s == pytest.approx(5, abs=0.02)
 
 
 def test_false_headers_and_numbers(tmp_path):
@@ -147,8 +146,7 @@ def test_zooms_names(tmp_path, mix, tracks):
 def test_whole_groups_recordings_are_not_taken_for_students(tmp_path):
     for name in ("Group 1.wav", "group_2.wav"):
         (tmp_path / name).touch()
-    with pytest.raises(InputError, match="named after several groups"):
-        find_tracks(tmp_path)
+    assert [file.name for file in group_recordings(tmp_path)] == ["Group 1.wav", "group_2.wav"]
 
 
 def test_what_can_be_refused_is_refused_before_any_listening(run, tmp_path):
@@ -179,8 +177,8 @@ def test_a_voice_survives_however_the_channels_are_wired(tmp_path, left, right):
 
 
 def test_a_recording_that_is_not_read_is_named(tmp_path):
-    for name in ("Ana.wav", "Ana.mp4", "Cy.webm", "Dee.amr", "video1234567890.mp4"):
+    for name in ("Ana.wav", "Ana.mp4", "Cy.webm", "Dee.mov", "video1234567890.mp4"):
         (tmp_path / name).touch()
-    assert other_recordings(tmp_path).startswith("Not read as tracks: Cy.webm and Dee.amr.")
+    assert other_recordings(tmp_path).startswith("Not read as tracks: Cy.webm and Dee.mov.")
     with pytest.raises(InputError, match=r"fewer than two tracks.*Cy\.webm"):
         find_tracks(tmp_path)

@@ -1,0 +1,30 @@
+"""Spectrograms, as the speaker encoder and Whisper read them."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from groupwork.data.extras import require
+from groupwork.recording.audio import RATE, Samples
+
+HOP = RATE // 100
+FRAME = RATE // 40
+
+
+def power_spectrogram(samples: Samples, frame: int = FRAME, hop: int = HOP) -> Samples:
+    """(frames, frequencies) power under a Hann window. Frame i is centred on sample i * hop."""
+    frames = sliding_window_view(np.pad(samples, frame // 2), frame)[:-1:hop]
+    spectrum = scipy.fft.rfft(frames * np.hanning(frame + 1)[:-1].astype(np.float32))
+    power: Samples = np.square(spectrum.real) + np.square(spectrum.imag)
+    return power
+
+
+@cache
+def mel_filters(bands: int) -> Samples:
+    """(frequencies, bands) weights that turn a `power_spectrogram` into Slaney's mel bands."""
+    fbank = require("kaldi_native_fbank", "speech")
+    mel, frames = fbank.MelBanksOptions(), fbank.FrameExtractionOptions()
+    mel.num_bins, mel.low_freq, mel.is_librosa, frames.round_to_power_of_two = bands, 0, True, False
+    return np.array(fbank.MelBanks(mel, frames, 1.0).get_matrix(), np.float32).T
