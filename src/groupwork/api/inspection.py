@@ -31,10 +31,11 @@ class Inspection:
     found: Description
 
     def record(self) -> Description:
+        """What `--json` prints."""
         return self.found
 
     def facts(self) -> dict[str, str]:
-        """What is not a table or a note, as text."""
+        """The single values of the description, as text."""
         plain = {key: value for key, value in self.found.items() if key not in (*self.tables(), "notes")}
         return {key: _text(value) for key, value in plain.items() if value not in (None, [], {})}
 

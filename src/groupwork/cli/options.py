@@ -12,7 +12,8 @@ from typer import Argument, Option
 from groupwork.data.errors import InputError
 
 
-def _page(path: Path | None) -> Path | None:
+def _check_report_path(path: Path | None) -> Path | None:
+    """Refuse a report that could not be saved, before any work is done."""
     if path is None:
         return None
     from groupwork.formats.output import check_replaceable
@@ -32,7 +33,9 @@ StudyPath = Annotated[
 ]
 RubricFile = Annotated[Path | None, Option(help="A rubric to use in place of the study's own.")]
 ModelFile = Annotated[Path | None, Option(help="A model file made by `train`.")]
-ReportFile = Annotated[Path | None, Option(help="Write a report to this HTML file.", callback=_page)]
+ReportFile = Annotated[
+    Path | None, Option(help="Write a report to this HTML file.", callback=_check_report_path)
+]
 Figures = Annotated[Path | None, Option(help="Save figures (SVG, PNG, PDF) and tables (CSV) in this folder.")]
 NoOpen = Annotated[bool, Option("--no-open", help="Do not open a browser.")]
 
@@ -53,7 +56,10 @@ def named_values(pairs: list[str] | None) -> dict[str, Any]:
 
 
 def taking(source: Callable[..., Any]) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
-    """Give a command the options of `source` too. Its first parameter gets `source` with those filled in."""
+    """A decorator that gives a command all the options of the function `source`, as well as its own.
+
+    The command's first parameter then receives `source` as a partial, with those options filled in.
+    """
     borrowed = _options(source)
 
     def decorate(command: Callable[..., Result]) -> Callable[..., Result]:

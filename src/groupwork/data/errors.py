@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""InputError, which all bad input raises, and the means to report many faults at once."""
 
 import re
 from collections import defaultdict
@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from groupwork.data.words import listing
 
 FAULTS_SHOWN, PLACES_SHOWN, VALUES_SHOWN = 200, 3, 10
-_PLACED = re.compile(r'(.{1,300}?), ((?:row|line|annotation) \d+|tier ".{0,300}?", [\d:]+): (.*)', re.DOTALL)
+_WITH_PLACE = re.compile(
+    r'(.{1,300}?), ((?:row|line|annotation) \d+|tier ".{0,300}?", [\d:]+): (.*)', re.DOTALL
+)
 
 
 class InputError(ValueError):
-    """Faults in what the user gave. Each names the place, the value and the mend."""
+    """One or more faults in what the user gave. Each names the place, the value and how to correct it."""
 
     def __init__(self, *faults: str) -> None:
         super().__init__(*faults)
@@ -39,24 +41,27 @@ class Faults(list[str]):
             self.extend(error.faults)
 
     def raise_any(self) -> None:
+        """Raise one InputError with all the faults, if there are any."""
         if self:
-            raise InputError(*_grouped(dict.fromkeys(self)))
+            raise InputError(*_summarise_repeats(dict.fromkeys(self)))
 
 
-def _grouped(faults: Iterable[str]) -> Iterator[str]:
-    """The faults, with the repeats of one as its first places and how many more there are."""
+def _summarise_repeats(faults: Iterable[str]) -> Iterator[str]:
+    """Give a message that occurs in many places once, with its first places and a count of the rest."""
     kinds: defaultdict[str, defaultdict[str, list[re.Match[str]]]] = defaultdict(lambda: defaultdict(list))
     for fault in faults:
-        if placed := _PLACED.fullmatch(fault):
-            kinds[re.sub(r"[\d.]*\d", "0", placed[3])][placed[3]].append(placed)
+        if located := _WITH_PLACE.fullmatch(fault):
+            kinds[re.sub(r"[\d.]*\d", "0", located[3])][located[3]].append(located)
         else:
             kinds[fault][fault] = []
-    for kind, by_words in kinds.items():
+    for kind, by_message in kinds.items():
         # Many faults that differ only in their numbers are one, such as times in the wrong unit.
-        varied = len(by_words) > VALUES_SHOWN
-        for repeats in [[m for found in by_words.values() for m in found]] if varied else by_words.values():
+        varied = len(by_message) > VALUES_SHOWN
+        for repeats in (
+            [[m for found in by_message.values() for m in found]] if varied else by_message.values()
+        ):
             if len(repeats) <= PLACES_SHOWN:
-                yield from [placed[0] for placed in repeats] or [kind]
+                yield from [located[0] for located in repeats] or [kind]
                 continue
             file, place, words = repeats[0].groups()
             others = [m[2] if m[1] == file else f"{m[1]}, {m[2]}" for m in repeats[1:PLACES_SHOWN]]
@@ -65,7 +70,7 @@ def _grouped(faults: Iterable[str]) -> Iterator[str]:
 
 
 def suggest(value: str, choices: Iterable[str]) -> str:
-    """The mend for an unknown name: the nearest choice, or else the list of them."""
+    """A sentence to follow "X is unknown": the nearest of the choices, or else a list of them."""
     from difflib import get_close_matches
 
     by_key = {choice.casefold(): choice for choice in choices}
@@ -80,7 +85,10 @@ def suggest(value: str, choices: Iterable[str]) -> str:
 
 
 def choose(value: str, choices: Iterable[str], what: str) -> str:
-    """The choice that `value` spells, in any letter case. `what` completes "is not ..."."""
+    """The choice that `value` names, in any letter case.
+
+    If there is none, raises InputError with the message '"value" is not {what}' and a suggestion.
+    """
     choices = list(choices)
     for choice in choices:
         if choice.casefold() == value.strip().casefold():

@@ -1,4 +1,4 @@
-"""Finding two groups, lessons or codings that go by one name, and so would be averaged."""
+"""Finding two groups, lessons or codings that share one name, and so would silently be merged."""
 
 import re
 from collections.abc import Iterator
@@ -18,14 +18,17 @@ DUPLICATE_S, REACTION_S = 2, 5
 MIN_DOUBLED_EVENTS = 6
 _CODING = [*TASK, "layer", "modality", "rank", "source"]
 _LONE_LETTER = re.compile(r"\b[^\W\d_]\b")
-_SAY_WHOSE = (
+_NAME_THE_CODERS = (
     'Say whose each is in a "coder" column or in the tiers\' names, '
     "or give different groups and tasks different names."
 )
 
 
 def merged_groups(table: pl.DataFrame, column: str, title: str) -> Iterator[str]:
-    """A fault if a group, or its task, has several values in `column`, whose title is in `CONTEXT`."""
+    """A fault if one group, or one task, has several values in a column such as `class` or `date`.
+
+    `title` is the column's key, which is one of `CONTEXT`.
+    """
     coded = "code" in table
     unit = ["group"] if title in SETTINGS and "student" in table else TASK
     value = pl.col(column).str.strip_chars().str.to_lowercase()
@@ -57,9 +60,10 @@ def merged_groups(table: pl.DataFrame, column: str, title: str) -> Iterator[str]
 
 
 def groups_by_case(events: pl.DataFrame) -> Iterator[str]:
-    """Faults for groups such as A and a, where each has students of its own or all are coded twice.
+    """Faults for groups such as "A" and "a" that seem to be two, though names ignore letter case.
 
-    The capital of a word is a matter of typing, but lettering that has run past Z goes on with a.
+    Groups that are lettered past Z often go on with a. They are taken to be two if each has its own students,
+    or if much of the time is coded under both.
     """
     first, pairs = dict[str, str](), []
     for name in events["group"].drop_nulls().unique().sort():
@@ -84,10 +88,10 @@ def groups_by_case(events: pl.DataFrame) -> Iterator[str]:
 
 
 def merged_codings(events: pl.DataFrame, rubric: Rubric) -> Iterator[str]:
-    """Faults for tasks that are coded twice over, differently, with no coder's name on either coding.
+    """A fault if a state layer is coded twice over, differently, with no coder's name on either coding.
 
-    In a layer without weights a student may do two things at once, so there the sign of a second coding is
-    that one code often overlaps itself.
+    In a layer without weights a student may do two things at once. There, the sign of a second coding is that
+    one code often overlaps itself.
     """
     states = [name for name, layer in rubric.layers.items() if layer.kind == "state"]
     rows = events.filter(pl.col("coder").is_null(), pl.col("layer").is_in(states))
@@ -110,8 +114,9 @@ def merged_codings(events: pl.DataFrame, rubric: Rubric) -> Iterator[str]:
     )
     if len(found):
         yield (
-            f'{_first(found)} has two different codings of "{found["layer"][0]}" for the same students and '
-            f'minutes. {_SAY_WHOSE} If students do two things at once, give the lesser the rank "secondary".'
+            f'{_describe_first(found)} has two different codings of "{found["layer"][0]}" for the same '
+            f"students and minutes. {_NAME_THE_CODERS} If students do two things at once, give the lesser "
+            'the rank "secondary".'
         )
 
 
@@ -151,8 +156,10 @@ def doubled_events(events: pl.DataFrame, rubric: Rubric) -> Iterator[str]:
         for clusters, sign in ((duplicates, many_duplicates | all_duplicates), (near, many_pairs))
     ).filter("doubled")
     if len(found):
-        layer = found["layer"][0]
-        yield f'{_first(found)} has many events of "{layer}" twice, as if from two coders. {_SAY_WHOSE}'
+        yield (
+            f'{_describe_first(found)} has many events of "{found["layer"][0]}" twice, as if from two '
+            f"coders. {_NAME_THE_CODERS}"
+        )
 
 
 def _clusters(events: pl.DataFrame, joins_previous: pl.Expr) -> pl.DataFrame:
@@ -168,7 +175,8 @@ def _clusters(events: pl.DataFrame, joins_previous: pl.Expr) -> pl.DataFrame:
     )
 
 
-def _first(found: pl.DataFrame) -> str:
+def _describe_first(found: pl.DataFrame) -> str:
+    """The file, group and task of the first row, and how many other tasks there are."""
     row, tasks = found.row(0, named=True), found.n_unique(TASK)
     more = f" (and {tasks - 1:,} more)" if tasks > 1 else ""
     return f'{row["file"]}: group "{row["group"]}", task "{row["task"]}"{more}'

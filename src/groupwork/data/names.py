@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from groupwork.data.similar_names import bare, spelling_variants
+from groupwork.data.similar_names import letters_only, spelling_variants
 from groupwork.data.study import BOTH_MODALITIES, TABLES
 from groupwork.data.words import normalise_name
 
@@ -25,74 +25,84 @@ def modality_name(spelling: str) -> str:
     return BOTH_MODALITIES if both else normalise_name(spelling)
 
 
-def respelt(column: pl.Series, spell: Callable[[str], str | None]) -> pl.Series:
-    """The column with `spell` applied once to each different value."""
-    return _replaced(column, {name: spell(name) for name in _counts(column)})
+def map_distinct(column: pl.Series, spell: Callable[[str], str | None]) -> pl.Series:
+    """Apply `spell` to a column of names, calling it only once for each distinct value."""
+    return _replace_changed(column, {name: spell(name) for name in _value_counts(column)})
 
 
-def _replaced(column: pl.Series, spellings: dict[str, str | None]) -> pl.Series:
+def _replace_changed(column: pl.Series, spellings: dict[str, str | None]) -> pl.Series:
     changed = {old: new for old, new in spellings.items() if new != old}
     return column.replace(changed) if changed else column
 
 
-def _counts(column: pl.Series) -> dict[str, int]:
-    """Quick where names come in runs, as they do."""
+def _value_counts(column: pl.Series) -> dict[str, int]:
+    """How often each name occurs. Run-length encoding makes this quick, since names come in long runs."""
     if column.null_count() == len(column):
         return {}
     runs = column.rle().struct.unnest().drop_nulls()
     return dict(runs.group_by("value").agg(pl.col("len").sum()).rows())
 
 
-def _key(name: str) -> str:
-    """A program may save the name 7 as 7.0."""
+def _name_key(name: str) -> str:
+    """The normalised name, with "7.0" as "7": a program may have saved a number as a float."""
     return re.sub(r"^(\d+)\.0$", r"\1", normalise_name(name))
 
 
-def _loose(name: str) -> str:
-    """A spreadsheet saves the name 007 as 7."""
-    return re.sub(r"(?<!\d)0+(?=\d)", "", bare(_key(name)))
+def _loose_key(name: str) -> str:
+    """The name without accents, punctuation or leading zeros: a spreadsheet saves "007" as "7"."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", letters_only(_name_key(name)))
 
 
-def one_spelling(tables: Tables) -> Tables:
-    """Names that differ only in letter case or spacing are one name, in its commonest spelling.
+def unify_names(tables: Tables) -> Tables:
+    """Give names that differ only in letter case or spacing their commonest spelling, in all tables.
 
-    A group or task that has no codes takes the name of the only one that it differs from in zeros or marks.
+    A group or task that has no events also takes the name of a coded one that differs from it only in leading
+    zeros, accents or punctuation, if there is exactly one.
     """
     for column in NAMES:
-        counts = {name: _counts(table[column]) for name, table in tables.items() if column in TABLES[name]}
+        counts = {
+            name: _value_counts(table[column]) for name, table in tables.items() if column in TABLES[name]
+        }
         totals = {
             name: sum(own.get(name, 0) for own in counts.values()) for own in counts.values() for name in own
         }
-        usual: dict[str, str] = {}
+        commonest: dict[str, str] = {}
         for name in sorted(totals, key=lambda name: (-totals[name], name)):
             tidy = " ".join(unicodedata.normalize("NFC", name).split())
-            usual.setdefault(_key(name), modality_name(name) if column == "modality" else tidy)
+            commonest.setdefault(_name_key(name), modality_name(name) if column == "modality" else tidy)
         if column in ("group", "task"):
-            coded = set(map(_key, counts["events"]))
+            coded = set(map(_name_key, counts["events"]))
             alike: dict[str, list[str]] = {}
             for key in coded:
-                alike.setdefault(_loose(key), []).append(usual[key])
-            usual |= {k: same[0] for k in usual.keys() - coded if len(same := alike.get(_loose(k), [])) == 1}
+                alike.setdefault(_loose_key(key), []).append(commonest[key])
+            commonest |= {
+                k: same[0] for k in commonest.keys() - coded if len(same := alike.get(_loose_key(k), [])) == 1
+            }
         for name, own in counts.items():
-            spelt = _replaced(tables[name][column], {old: usual[_key(old)] or None for old in own})
+            spelt = _replace_changed(
+                tables[name][column], {old: commonest[_name_key(old)] or None for old in own}
+            )
             tables[name] = tables[name].with_columns(spelt)
     return tables
 
 
 def doubtful_names(tables: Tables) -> Iterator[str]:
-    """Faults for a formula's error in place of a name, and for two names that differ only in their marks."""
+    """Faults for a spreadsheet error such as #REF! in place of a name, and for near-identical names.
+
+    Groups, coders and tasks are near-identical if they differ only in accents, spaces or punctuation.
+    """
     columns = pl.col(f"^(_file|{'|'.join(NAMES)})$")
     named = pl.concat(
         (t.select(columns).unique(maintain_order=True) for t in tables.values()), how="diagonal"
     )
 
-    def placed(column: str, name: str) -> str:
+    def with_file(column: str, name: str) -> str:
         return f'"{name}" ({named.filter(pl.col(column) == name)["_file"][0]})'
 
     for column in NAMES:
         names = named[column].drop_nulls().unique().sort()
         for name in names.filter(names.str.contains(r"(?i)^(#[A-Z/0]+[!?]|#N/A|Err:\d{3})$")):
-            yield f"{placed(column, name)} is a formula's error, not a {column}. Mend the formula."
+            yield f"{with_file(column, name)} is a formula's error, not a {column}. Mend the formula."
     scopes = {
         "group": [named],
         "coder": [named],
@@ -107,6 +117,6 @@ def doubtful_names(tables: Tables) -> Iterator[str]:
             }
         ):
             yield (
-                f"{placed(column, one)} and {placed(column, other)} seem to be one {column}. "
+                f"{with_file(column, one)} and {with_file(column, other)} seem to be one {column}. "
                 "Use one spelling, or names that differ by more than accents, spaces and punctuation."
             )

@@ -1,4 +1,4 @@
-"""A study with its names replaced and its free text dropped."""
+"""Pseudonymising: replacing names by numbers, and dropping free text, dates and media paths."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from groupwork.data.study import CONSENSUS, ISO_DATE, TABLES, WHOLE_GROUP, Study
 from groupwork.data.transcript import UNKNOWN_SPEAKER
 from groupwork.data.words import natural_key
 
-_NOBODY = (CONSENSUS, WHOLE_GROUP, UNKNOWN_SPEAKER.lower())
+_NOT_NAMES = (CONSENSUS, WHOLE_GROUP, UNKNOWN_SPEAKER.lower())
 
 
 class Pseudonyms:
@@ -25,11 +25,12 @@ class Pseudonyms:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self.names = {kind: self._number(kind) for kind in ("group", "task", "student", "person", "coder")}
+        self.names = {kind: self._numbered(kind) for kind in ("group", "task", "student", "person", "coder")}
 
-    def _number(self, kind: str) -> dict[str, str]:
+    def _numbered(self, kind: str) -> dict[str, str]:
+        """The pseudonym of each name in the column `kind`, across all of the study's tables."""
         columns = [getattr(self._study, name)[kind] for name in TABLES if kind in TABLES[name]]
-        names = _numbers(kind, pl.concat(columns))
+        names = _numbered_names(kind, pl.concat(columns))
         if kind == "task":  # Dates are dropped, so the numbers must carry their order.
             dated = self._study.tasks.filter(pl.col("started_at").str.contains(ISO_DATE))
             began = dict(dated.group_by("task").agg(pl.col("started_at").min()).rows())
@@ -93,11 +94,12 @@ def numbered_identifiers(table: pl.DataFrame) -> pl.DataFrame:
     named = [
         column for column in table if column.dtype == pl.String and column.name not in ("split", "rested_on")
     ]
-    return table.with_columns(column.replace(_numbers(column.name, column)) for column in named)
+    return table.with_columns(column.replace(_numbered_names(column.name, column)) for column in named)
 
 
-def _numbers(kind: str, column: pl.Series) -> dict[str, str]:
-    names = [n for n in column.drop_nulls().unique() if n.lower() not in _NOBODY]
+def _numbered_names(kind: str, column: pl.Series) -> dict[str, str]:
+    """From each name in the column to a pseudonym such as "Student 3"."""
+    names = [n for n in column.drop_nulls().unique() if n.lower() not in _NOT_NAMES]
     if kind == "task":  # Tasks keep their order, so that progress can still be read.
         names.sort(key=natural_key)
     else:

@@ -13,11 +13,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from groupwork.data.errors import InputError, suggest
 from groupwork.data.words import normalise_name
 
-MOST_CODES = 200
+MAX_CODES = 200
 NAME_FIELDS = ("group", "task", "student", "layer", "coder", "modality", "rank")
 
 
-class _Part(BaseModel):
+class _Settings(BaseModel):
+    """A table of rubric.toml: immutable, with keys in any letter case, and with unknown keys refused."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, str_strip_whitespace=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -36,7 +38,7 @@ class _Part(BaseModel):
         return given
 
 
-class Wordings(_Part):
+class Wordings(_Settings):
     """Things to say besides a code's `prompt`: to one student or the group, at first or once it lasts."""
 
     student: tuple[str, ...] = ()
@@ -45,7 +47,7 @@ class Wordings(_Part):
     group_lasting: tuple[str, ...] = ()
 
 
-class Code(_Part):
+class Code(_Settings):
     """One code of a layer. Every property is optional; docs/rubric.md describes them."""
 
     short: str | None = None
@@ -61,13 +63,13 @@ class Code(_Part):
     wordings: Wordings = Field(default_factory=Wordings)
 
 
-class Layer(_Part):
+class Layer(_Settings):
     """A set of codes that are given on one timeline for each student."""
 
     kind: Literal["state", "event"] = "state"
     step_s: float = Field(default=60, ge=0.1)
     aliases: tuple[str, ...] = ()
-    codes: dict[str, Code] = Field(min_length=1, max_length=MOST_CODES)
+    codes: dict[str, Code] = Field(min_length=1, max_length=MAX_CODES)
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -81,7 +83,7 @@ class Layer(_Part):
         return weights if min(weights) < max(weights) else None
 
     def spellings(self) -> dict[str, str]:
-        """From each folded name, short form and alias to the code's name."""
+        """From each normalised name, short form and alias to the code's name."""
         return _spellings({name: (code.short, *code.aliases) for name, code in self.codes.items()})
 
     @model_validator(mode="after")
@@ -95,7 +97,7 @@ class Layer(_Part):
         return self
 
 
-class Rule(_Part):
+class Rule(_Settings):
     """How weights become a rating, and how much must be observed before any rating is given."""
 
     cuts: tuple[float, ...] | None = None
@@ -104,7 +106,7 @@ class Rule(_Part):
     min_events: int = Field(default=5, ge=1)
 
 
-class Naming(_Part):
+class Naming(_Settings):
     """How file and tier names map to group, task, student, layer and coder."""
 
     files: tuple[str, ...] = ()
@@ -126,7 +128,7 @@ class Naming(_Part):
         return self
 
 
-class Rubric(_Part):
+class Rubric(_Settings):
     """Ratings (worst first), layers of codes, the rule that links them, and how ELAN names are read."""
 
     name: str = "Untitled rubric"
@@ -144,12 +146,12 @@ class Rubric(_Part):
         return {"quality": self.quality, **self.dimensions}
 
     def rating_spellings(self, dimension: str) -> dict[str, str]:
-        """From each folded spelling of a rating to its name."""
+        """From each normalised spelling of a rating to its name."""
         aliases = self.quality_aliases if dimension == "quality" else {}
         return _spellings({name: aliases.get(name, ()) for name in self.scales[dimension]})
 
     def layer_spellings(self) -> dict[str, str]:
-        """From each folded spelling of a layer to its name."""
+        """From each normalised spelling of a layer to its name."""
         return _spellings({name: layer.aliases for name, layer in self.layers.items()})
 
     def with_layers(self, layers: Mapping[str, Layer]) -> "Rubric":
@@ -185,6 +187,7 @@ class Rubric(_Part):
 
 
 def _spellings(others: Mapping[str, tuple[str | None, ...]]) -> dict[str, str]:
+    """From each normalised name and alias to the name. Refuses a spelling that could mean two."""
     found: dict[str, str] = {}
     for name, aliases in others.items():
         if not name.strip():

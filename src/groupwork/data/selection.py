@@ -1,4 +1,4 @@
-"""Which coders' codes and ratings stand for a task."""
+"""Selecting the layers, coders, modality and ratings that an analysis uses."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ class Selection:
         return [name for name in study.layers if name in chosen or not chosen]
 
     def for_rating(self, study: Study) -> "Selection":
-        """The same, with its layers spelt out and without the one that may never feed a rating."""
+        """This selection with its layers listed, and without "affect", which may never feed a rating."""
         layers = [name for name in self.layer_names(study) if normalise_name(name) != AFFECT]
         if not layers or any(normalise_name(name) == AFFECT for name in self.layers):
             raise InputError(
@@ -62,7 +62,7 @@ class Selection:
         return _one_modality(events, self.modality, [*TASK, "layer"])
 
     def events(self, study: Study) -> pl.DataFrame:
-        """What stands: the consensus where it has codes, else all people's, else a model's drafts.
+        """The events to use: the consensus where it has codes, else all people's, else a model's drafts.
 
         In a state layer, a few corrections by people replace only the drafts that they cover.
         """
@@ -136,7 +136,10 @@ def _time_left_open(events: pl.DataFrame, outranks: pl.Expr) -> pl.DataFrame:
 
 
 def _check_whole_consensus(events: pl.DataFrame) -> None:
-    """Where a consensus has no events, it may have struck out the others' or not have looked."""
+    """Refuse a consensus that covers only part of an event layer.
+
+    Where it has no events, there is no telling whether it rejected the other coders' or never looked.
+    """
     watched = (
         pl.col("active_coders").list.eval(pl.element().str.to_lowercase().eq_missing(CONSENSUS)).list.any()
     )
@@ -149,6 +152,10 @@ def _check_whole_consensus(events: pl.DataFrame) -> None:
 
 
 def _one_modality(table: pl.DataFrame, wanted: str | None, unit: list[str]) -> pl.DataFrame:
+    """Keep the rows of one modality in each `unit`.
+
+    That is `wanted` if given; else audio and video together; else the rows that name none; else the only one.
+    """
     modality = pl.col("modality")
     present = sorted(table["modality"].drop_nulls().unique())
     if wanted:
@@ -156,8 +163,8 @@ def _one_modality(table: pl.DataFrame, wanted: str | None, unit: list[str]) -> p
         return table.filter((modality == chosen) | modality.is_null().all().over(unit))
     if table["modality"].n_unique() < 2:
         return table
-    standing = pl.when(modality == BOTH_MODALITIES).then(2).when(modality.is_null()).then(1).otherwise(0)
-    table = table.filter(standing == standing.max().over(unit))
+    preference = pl.when(modality == BOTH_MODALITIES).then(2).when(modality.is_null()).then(1).otherwise(0)
+    table = table.filter(preference == preference.max().over(unit))
     if table.select(modality.n_unique().over(unit).max()).item() > 1:
         raise InputError(
             f"Some tasks are coded in several modalities ({', '.join(present)}). Pick one with --modality."

@@ -18,7 +18,7 @@ ACCELERATION = "m/s²"
 STANDARD_GRAVITY = 9.80665
 GAP_S, GAP_STEPS = 0.25, 3.5
 RESTART_S = 1.0
-_LARGEST = 1e30
+_MAX_READING = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Signal:
             raise InputError(f"{name} holds no readings. Check that the sensor was switched on.")
         if not kept.all():
             t, values = t[kept], values[kept]
-        t, restarts = _unwound(t)
+        t, restarts = _join_restarts(t)
         if restarts:
             notes = [
                 *notes,
@@ -73,7 +73,7 @@ class Signal:
             ]
         unit = dict.fromkeys(channels, units) if isinstance(units, str) else units
         named = tuple(channels), tuple(unit.get(channel, "") for channel in channels)
-        return cls(*_one_row_each(t, values), *named, format, started_at, restarts, tuple(notes))
+        return cls(*_average_equal_times(t, values), *named, format, started_at, restarts, tuple(notes))
 
     def __len__(self) -> int:
         return len(self.t_s)
@@ -99,6 +99,7 @@ class Signal:
 
     @property
     def duration_s(self) -> float:
+        """The time from the first sample to the last."""
         return float(self.t_s[-1] - self.t_s[0]) if len(self) else 0.0
 
     @cached_property
@@ -148,12 +149,15 @@ class Signal:
 
 def check_readings(values: Floats, name: str) -> None:
     """Refuse numbers whose squares would overflow."""
-    if (values > _LARGEST).any() or (values < -_LARGEST).any():
-        raise InputError(f"{name} holds a reading beyond {_LARGEST:g}, which no sensor gives. Remove it.")
+    if (values > _MAX_READING).any() or (values < -_MAX_READING).any():
+        raise InputError(f"{name} holds a reading beyond {_MAX_READING:g}, which no sensor gives. Remove it.")
 
 
-def _unwound(t: Floats) -> tuple[Floats, tuple[float, ...]]:
-    """Times that go on after each restart of the clock, a second later, and when each such part begins."""
+def _join_restarts(t: Floats) -> tuple[Floats, tuple[float, ...]]:
+    """Make times rise where the clock jumped back: each later part begins a second after the one before.
+
+    Returns the new times, and the time at which each such part begins.
+    """
     steps = np.diff(t, prepend=t[0])
     restarted = steps < -RESTART_S
     if not restarted.any():
@@ -162,7 +166,8 @@ def _unwound(t: Floats) -> tuple[Floats, tuple[float, ...]]:
     return t, tuple(np.minimum.reduceat(t, np.flatnonzero(restarted)).tolist())
 
 
-def _one_row_each(t: Floats, values: Floats) -> tuple[Floats, Floats]:
+def _average_equal_times(t: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Sort the samples by time, and average those that share one."""
     if (np.diff(t) > 0).all():
         return t, values
     order = np.argsort(t, kind="stable")

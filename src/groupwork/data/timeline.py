@@ -40,11 +40,12 @@ class Track:
 
     @property
     def coders(self) -> int:
+        """How many codings are pooled."""
         return 1 if self.coder is None else int(self.coder.max()) + 1
 
     @cached_property
     def active_coder_counts(self) -> Ints:
-        """For each event, how many coders were coding that student then."""
+        """For each event, how many coders were at work on that student then."""
         if self.coder is None:
             return np.ones(len(self.code), np.int64)
         found: Ints = active_coders(self.student, self.coder, self.start_s).sum(axis=1)
@@ -61,7 +62,7 @@ class Track:
 
         In a state layer, the share of the step spent in each code: codes given for the same moment
         share it, and what is missing from 1 was not observed. In an event layer, the number of events
-        that start in the step, averaged over the coders who were watching.
+        that start in the step, averaged over the coders who were active.
         """
         cells = np.zeros((self.students, self.steps, len(self.layer.codes)))
         if self.layer.kind == "event":
@@ -121,7 +122,7 @@ class Track:
 class Timeline:
     """One group's one task, with a track for each layer that was coded.
 
-    `memo` lets a model keep what it has worked out from the tracks, across the folds of an evaluation.
+    `memo` is a cache in which a model keeps its features of the tracks, across the folds of an evaluation.
     `seats` is the order in which a network seats the students, where that is not their order here.
     """
 
@@ -135,10 +136,12 @@ class Timeline:
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def with_track(self, name: str, track: Track) -> "Timeline":
+        """A copy in which one layer has another track, as when advice tries out a change."""
         return replace(self, tracks={**self.tracks, name: track}, memo={})
 
 
 def step_count(duration_s: float, step_s: float) -> int:
+    """How many time steps cover a task. The last may be partial."""
     return max(1, int(np.ceil(duration_s / step_s - 1e-9)))
 
 
@@ -173,7 +176,7 @@ def build_timelines(study: Study, events: pl.DataFrame, by_coder: bool = False) 
     start_s, end_s = rows["start_s"].to_numpy(), rows["end_s"].to_numpy()
     number = rows["number"].cast(pl.Int64).to_numpy()
 
-    frames = dict(_frames(study, end))
+    frames = dict(_students_and_durations(study, end))
     joined = {
         row[:3]: row[3]
         for row in study.members.filter(pl.col("joined_s") > 0)[*TASK, "student", "joined_s"].rows()
@@ -192,26 +195,26 @@ def build_timelines(study: Study, events: pl.DataFrame, by_coder: bool = False) 
                 f'{n:,} events of "{name}". Check that times are in seconds, raise step_s in the rubric, '
                 "or split the task."
             )
-        seat = {student: i for i, student in enumerate(students)}
+        student_number = {student: i for i, student in enumerate(students)}
         part = slice(at, at := at + n)
-        student = np.array([seat[s] for s in names[part]])
+        student = np.array([student_number[s] for s in names[part]])
         columns = (student, code[part], start_s[part], end_s[part], number[part] if coders > 1 else None)
         joined_s = [joined.get((group, task, s), 0.0) for s in students]
         arrivals = np.array(joined_s) if any(joined_s) else None
         timeline.tracks[name] = Track(layers[name], len(students), steps, *columns, arrivals)
-    began = _order(study)
+    task_order = _task_order(study)
     return sorted(
         timelines.values(),
         key=lambda t: (
             natural_key(t.group),
-            began.get((t.group, t.task), 0),
+            task_order.get((t.group, t.task), 0),
             natural_key(t.task),
             natural_key(t.coder or ""),
         ),
     )
 
 
-def _order(study: Study) -> dict[tuple[str, str], int]:
+def _task_order(study: Study) -> dict[tuple[str, str], int]:
     """The order of a group's tasks, where all have an ISO date or a place in one recording."""
     started = pl.col("started_at").str.extract(f"{ISO_DATE}.*", 0).str.replace(" ", "T")
     one_recording = (pl.col("media").n_unique() == 1) & pl.col("offset_s").is_not_null().all()
@@ -225,8 +228,10 @@ def _order(study: Study) -> dict[tuple[str, str], int]:
     return {(group, task): place for group, task, place in known.iter_rows()}
 
 
-def _frames(study: Study, end: pl.Expr) -> Iterator[tuple[tuple[str, str], tuple[tuple[str, ...], float]]]:
-    """Each task's students and length."""
+def _students_and_durations(
+    study: Study, end: pl.Expr
+) -> Iterator[tuple[tuple[str, str], tuple[tuple[str, ...], float]]]:
+    """For each (group, task): its students, listed members included, and its length in seconds."""
     stated = {(g, t): d for g, t, d in study.tasks.select(*TASK, "duration_s").drop_nulls().iter_rows()}
     listed: dict[tuple[str, str | None], list[str]] = {}
     for group, task, student in study.members.select(*TASK, "student").iter_rows():

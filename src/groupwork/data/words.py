@@ -1,29 +1,29 @@
-"""Times, counts and lists as people write them, and names as they are compared."""
+"""Formatting times, counts and lists for messages, and normalising names and titles for comparison."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-_TYPED = str.maketrans(
+_PLAIN_PUNCTUATION = str.maketrans(
     "\u2018\u2019\u2010\u2013\u2014", "''---", "\u200b\ufeff"
 )  # What word processors put in.
 
 
 def clock(seconds: float) -> str:
-    """65 becomes 01:05, and 3725 becomes 1:02:05."""
+    """Format seconds as a clock time: 65 becomes 01:05, and 3725 becomes 1:02:05."""
     minutes, second = divmod(int(abs(seconds) + 1e-6), 60)
     hour, minute = divmod(minutes, 60)
     return f"{'-' if seconds < 0 else ''}{f'{hour}:' if hour else ''}{minute:02}:{second:02}"
 
 
 def count(n: float, noun: str, plural: str | None = None) -> str:
-    """1 task, 2 tasks."""
+    """A number with its noun in the right form: "1 task", "2 tasks"."""
     return f"{n:,.10g} {noun if n == 1 else plural or noun + 's'}"
 
 
 def listing(items: Iterable[str], most: int = 6) -> str:
-    """A, B and C; a long list ends with how many more there are."""
+    """Join items as "A, B and C". A list of over `most` items ends with how many more there are."""
     names = list(items)
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]
@@ -32,13 +32,13 @@ def listing(items: Iterable[str], most: int = 6) -> str:
 
 @lru_cache(maxsize=65536)
 def normalise_name(name: str) -> str:
-    """What two spellings of one name share, whatever their letter case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).translate(_TYPED).casefold().split())
+    """A key for comparing names, which ignores letter case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).translate(_PLAIN_PUNCTUATION).casefold().split())
 
 
 @lru_cache(maxsize=65536)
 def column_key(title: str) -> str:
-    """The titles "Start (s)", "start_s" and "START S" are one."""
+    """A key for comparing column titles: "Start (s)", "start_s" and "START S" all give "start_s"."""
     return re.sub(r"[\W_]+", "_", normalise_name(title)).strip("_")
 
 

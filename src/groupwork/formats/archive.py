@@ -33,7 +33,7 @@ class Archive:
             )
 
     def read(self, part: zipfile.ZipInfo) -> bytes:
-        """Unpacks no more than the part's stated size, which only these two methods allow."""
+        """Unpack one part. Only stored and deflated parts are read: zipfile cannot cap the size of others."""
         if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise self._damaged
         try:

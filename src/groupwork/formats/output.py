@@ -121,7 +121,7 @@ def check_replaceable(*paths: Path | None) -> None:
 
 
 def protect_inputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
-    """Refuse outputs that would replace an input, or a data file in an input folder."""
+    """Refuse outputs that would replace an input, or a data file in an input folder. None is skipped."""
     for source in filter(None, inputs):
         for output in filter(None, outputs):
             if not (output.exists() and source.exists()):
@@ -132,12 +132,12 @@ def protect_inputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None
 
 
 def file_name(text: str) -> str:
-    """Users' text as part of a file name that every system accepts."""
+    """Turn a user's text into part of a file name that every system accepts."""
     return re.sub(r"[^\w+-]+", "-", text).strip("-_")[:50] or "x"
 
 
 def table_bytes(table: pl.DataFrame, suffix: str) -> bytes:
-    """A table as .csv, .tsv, .xlsx or .parquet."""
+    """A table as the contents of a .csv, .tsv, .xlsx or .parquet file. No text can become a formula."""
     suffix = suffix.lower()
     if suffix == ".xlsx":
         return workbook_bytes({"table": table})

@@ -38,7 +38,7 @@ _FOLLOWERS = _xpath("ANNOTATION/REF_ANNOTATION[@PREVIOUS_ANNOTATION]/@ANNOTATION
 def read_eaf(path: Path, name: str | None = None) -> Document:
     """An ELAN file's tiers, with a time for every annotation. `name` is its path within a study."""
     name = name or path.name
-    root = _parse(path, name)
+    root = _parse_xml(path, name)
     if root.tag != "ANNOTATION_DOCUMENT":
         raise InputError(f"{name} is XML, but not an ELAN file. Save it from ELAN as .eaf.")
     try:
@@ -47,7 +47,7 @@ def read_eaf(path: Path, name: str | None = None) -> Document:
         return Document(
             name,
             str(PurePosixPath(name).with_suffix("")),
-            _tiers(root),
+            _read_tiers(root),
             media=str(linked.get("MEDIA_URL") or linked.get("RELATIVE_MEDIA_URL") or "") or None,
             origin_s=float(linked.get("TIME_ORIGIN") or 0) / 1000,
             properties={p.get("NAME", ""): p.text or "" for p in root.iterfind("HEADER/PROPERTY")},
@@ -62,14 +62,14 @@ def read_eaf(path: Path, name: str | None = None) -> Document:
 
 def read_vocabularies(path: Path) -> dict[str, dict[str, str]]:
     """Each tier type's codes and their descriptions. An external vocabulary is looked for beside the file."""
-    root = _parse(path, path.name)
+    root = _parse_xml(path, path.name)
     found = dict(_vocabularies(root))
     for link in root.iterfind("EXTERNAL_REF[@TYPE='ecv']"):
         beside = path.with_name(PurePosixPath(unquote(link.get("VALUE", "")).replace("\\", "/")).name or "_")
         if beside.suffix == ".ecv" and beside.is_file():
             found |= {
                 name: codes
-                for name, codes in _vocabularies(_parse(beside, beside.name))
+                for name, codes in _vocabularies(_parse_xml(beside, beside.name))
                 if not found.get(name)
             }
     types = (
@@ -79,7 +79,8 @@ def read_vocabularies(path: Path) -> dict[str, dict[str, str]]:
     return {name: found[link] for name, link in types if link and found.get(link)}
 
 
-def _parse(path: Path, name: str) -> Element:
+def _parse_xml(path: Path, name: str) -> Element:
+    """The root element. Entities are not expanded and nothing is fetched."""
     parser = etree.XMLParser(
         resolve_entities=False,
         no_network=True,
@@ -101,6 +102,7 @@ def _parse(path: Path, name: str) -> Element:
 
 
 def _vocabularies(root: Element) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each controlled vocabulary's id, and its codes with their descriptions."""
     for vocabulary in root.iterfind("CONTROLLED_VOCABULARY"):
         # Since version 2.8 an entry has a value for each language.
         entries = [*vocabulary.iterfind("CV_ENTRY"), *vocabulary.iterfind("CV_ENTRY_ML/CVE_VALUE[1]")]
@@ -110,7 +112,7 @@ def _vocabularies(root: Element) -> Iterator[tuple[str, dict[str, str]]]:
         )
 
 
-def _tiers(root: Element) -> list[Tier]:
+def _read_tiers(root: Element) -> list[Tier]:
     elements = root.findall("TIER")
     slots = [(_STARTS(tier), _ENDS(tier)) for tier in elements]
     ms = _slot_times(root, slots)
@@ -119,7 +121,7 @@ def _tiers(root: Element) -> list[Tier]:
         for starts, ends in slots
     ]
     if any(len(tier) > own.shape[1] for tier, own in zip(elements, times, strict=True)):
-        times = _with_references(elements, times)
+        times = _resolve_reference_times(elements, times)
 
     tiers = []
     for tier, own in zip(elements, times, strict=True):
@@ -138,6 +140,10 @@ def _tiers(root: Element) -> list[Tier]:
 
 
 def _slot_times(root: Element, tiers: list[tuple[list[str], list[str]]]) -> dict[str, float]:
+    """Each time slot's milliseconds, interpolated where the file gives none.
+
+    `tiers` has the ids of each tier's start slots and end slots.
+    """
     slots = root.find("TIME_ORDER")
     if slots is None or not len(slots):
         return {}
@@ -166,47 +172,49 @@ def _slot_times(root: Element, tiers: list[tuple[list[str], list[str]]]) -> dict
     return dict(zip(order, between.tolist(), strict=True)) | ms
 
 
-def _with_references(elements: list[Element], times: list[Floats]) -> list[Floats]:
-    """Each tier's (2, annotations) times, with those of the tiers that hang from others filled in."""
+def _resolve_reference_times(elements: list[Element], times: list[Floats]) -> list[Floats]:
+    """Each tier's (2, annotations) times, with those of reference annotations taken from their ancestors."""
     ids = [_IDS(tier) for tier in elements]
     index = {name: i for i, name in enumerate(chain.from_iterable(ids))}
     own_times, parents, parts = [], list[int](), []
     for tier, own, aligned in zip(elements, ids, times, strict=True):
-        above = _PARENTS(tier) if len(own) > aligned.shape[1] else own
-        if len(above) != len(own):
+        parent_ids = _PARENTS(tier) if len(own) > aligned.shape[1] else own
+        if len(parent_ids) != len(own):
             raise ValueError(f'tier "{tier.get("TIER_ID")}" mixes annotations with and without times')
-        own_times.append(aligned if above is own else np.full((2, len(own)), np.nan))
+        own_times.append(aligned if parent_ids is own else np.full((2, len(own)), np.nan))
         # Aligned annotations go by position, since some files use an id twice.
         parents += (
-            range(len(parents), len(parents) + len(own)) if above is own else map(index.__getitem__, above)
+            range(len(parents), len(parents) + len(own))
+            if parent_ids is own
+            else map(index.__getitem__, parent_ids)
         )
-        parts.append(_parts(tier, own, above))
+        parts.append(_subdivision_fractions(tier, own, parent_ids))
     time, parent, part = np.hstack(own_times), np.array(parents, dtype=np.int64), np.hstack(parts)
     # Each round doubles how far up its chain an annotation has looked. An aligned one is its own parent.
     for _ in range(len(parent).bit_length()):
         if not np.isnan(time[0, parent]).any():
             break
-        part, parent = _within(part[:, parent], part), parent[parent]
-    return np.split(_within(time[:, parent], part), np.cumsum([len(own) for own in ids])[:-1], axis=1)
+        part, parent = _subspan(part[:, parent], part), parent[parent]
+    return np.split(_subspan(time[:, parent], part), np.cumsum([len(own) for own in ids])[:-1], axis=1)
 
 
-def _within(span: Floats, part: Floats) -> Floats:
+def _subspan(span: Floats, part: Floats) -> Floats:
     """The stretch of each (start, end) `span` that runs between the two fractions in `part`."""
     stretch: Floats = span[0] * (1 - part) + span[1] * part
     return stretch
 
 
-def _parts(tier: Element, ids: list[str], parents: list[str]) -> Floats:
+def _subdivision_fractions(tier: Element, ids: list[str], parents: list[str]) -> Floats:
     """(2, annotations): from and to which fraction of its parent each runs. Siblings share it equally."""
     if parents is ids or len(set(parents)) == len(parents):
         return np.repeat([[0.0], [1.0]], len(ids), axis=1)
     after = dict(zip(_PREVIOUS(tier), _FOLLOWERS(tier), strict=True))
     later = set(after.values())
-    families = defaultdict(list)
+    children = defaultdict(list)
     for name, parent in zip(ids, parents, strict=True):
-        families[parent].append(name)
+        children[parent].append(name)
     place = {}
-    for siblings in families.values():
+    for siblings in children.values():
         order = [name for name in siblings if name not in later][:1]
         while order and order[-1] in after:
             order.append(after.pop(order[-1]))

@@ -17,9 +17,10 @@ _ASSOCIATION = "Symbolic_Association"
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def _add(
+def _add_element(
     parent: etree._Element, tag: str, text: str | None = None, **attributes: str | None
 ) -> etree._Element:
+    """Add a child element, with any character that XML forbids replaced by a space."""
     element = etree.SubElement(
         parent, tag, {k: _NOT_XML.sub(" ", v) for k, v in attributes.items() if v is not None}
     )
@@ -28,7 +29,7 @@ def _add(
 
 
 def milliseconds(start_s: Floats, end_s: Floats) -> tuple[Ints, Ints]:
-    """ELAN has no annotations without length, so a moment lasts a millisecond."""
+    """Starts and ends in whole milliseconds. ELAN has no annotations of no length, so a moment lasts one."""
     start, end = (np.rint(times * 1000).astype(np.int64) for times in (start_s, end_s))
     return start, np.maximum(end, start + 1)
 
@@ -39,17 +40,17 @@ def eaf_bytes(document: Document) -> bytes:
     # A fixed date: the same study gives the same bytes, and no file tells when children were observed.
     root.attrib.update({"AUTHOR": "", "DATE": "2000-01-01T00:00:00Z", "FORMAT": "3.0", "VERSION": "3.0"})
     root.set(f"{{{_XSI}}}noNamespaceSchemaLocation", "http://www.mpi.nl/tools/elan/EAFv3.0.xsd")
-    _header(root, document)
+    _add_header(root, document)
     # Time slots and annotations are too many to build as elements, so their text replaces comments.
-    bodies = _bodies(document.tiers)
-    holders = [_add(root, "TIME_ORDER"), *(_tier(root, tier) for tier in document.tiers)]
+    bodies = _slot_and_annotation_xml(document.tiers)
+    holders = [_add_element(root, "TIME_ORDER"), *(_add_tier(root, tier) for tier in document.tiers)]
     for holder, body in zip(holders, bodies, strict=True):
         if body:
             holder.append(etree.Comment(""))
     for name, symbolic in {
         tier.type or "default": tier.parent is not None for tier in document.tiers
     }.items():
-        _add(
+        _add_element(
             root,
             "LINGUISTIC_TYPE",
             LINGUISTIC_TYPE_ID=name,
@@ -58,24 +59,24 @@ def eaf_bytes(document: Document) -> bytes:
             CONSTRAINTS=_ASSOCIATION if symbolic else None,
             CONTROLLED_VOCABULARY_REF=name if document.vocabularies.get(name) else None,
         )
-    _add(root, "LANGUAGE", LANG_ID="und", LANG_LABEL="undetermined (und)")
+    _add_element(root, "LANGUAGE", LANG_ID="und", LANG_LABEL="undetermined (und)")
     for stereotype in ("Time_Subdivision", "Symbolic_Subdivision", _ASSOCIATION, "Included_In"):
-        _add(root, "CONSTRAINT", STEREOTYPE=stereotype, DESCRIPTION=stereotype.replace("_", " "))
+        _add_element(root, "CONSTRAINT", STEREOTYPE=stereotype, DESCRIPTION=stereotype.replace("_", " "))
     for name, codes in document.vocabularies.items():
-        vocabulary = _add(root, "CONTROLLED_VOCABULARY", CV_ID=name)
-        _add(vocabulary, "DESCRIPTION", LANG_REF="und")
+        vocabulary = _add_element(root, "CONTROLLED_VOCABULARY", CV_ID=name)
+        _add_element(vocabulary, "DESCRIPTION", LANG_REF="und")
         for number, (code, description) in enumerate(codes.items()):
-            entry = _add(vocabulary, "CV_ENTRY_ML", CVE_ID=f"cveid{number}")
-            _add(entry, "CVE_VALUE", code, LANG_REF="und", DESCRIPTION=description)
+            entry = _add_element(vocabulary, "CV_ENTRY_ML", CVE_ID=f"cveid{number}")
+            _add_element(entry, "CVE_VALUE", code, LANG_REF="und", DESCRIPTION=description)
     etree.indent(root, "    ")
     frame = etree.tostring(root, xml_declaration=True, encoding="UTF-8").split(b"\n        <!---->")
     return b"".join(a + b.encode() for a, b in zip(frame, [*filter(None, bodies), ""], strict=True))
 
 
-def _header(root: etree._Element, document: Document) -> None:
-    header = _add(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+def _add_header(root: etree._Element, document: Document) -> None:
+    header = _add_element(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     if media := document.media:
-        _add(
+        _add_element(
             header,
             "MEDIA_DESCRIPTOR",
             MEDIA_URL=media,
@@ -85,11 +86,11 @@ def _header(root: etree._Element, document: Document) -> None:
         )
     last_id = str(sum(len(tier.values) for tier in document.tiers))
     for name, value in {**document.properties, "lastUsedAnnotationId": last_id}.items():
-        _add(header, "PROPERTY", value, NAME=name)
+        _add_element(header, "PROPERTY", value, NAME=name)
 
 
-def _tier(root: etree._Element, tier: Tier) -> etree._Element:
-    return _add(
+def _add_tier(root: etree._Element, tier: Tier) -> etree._Element:
+    return _add_element(
         root,
         "TIER",
         TIER_ID=tier.name,
@@ -101,11 +102,11 @@ def _tier(root: etree._Element, tier: Tier) -> etree._Element:
 
 
 @lru_cache(maxsize=1024)
-def _value(text: str) -> str:
-    return etree.tostring(_add(etree.Element("a"), "ANNOTATION_VALUE", text), encoding="unicode")
+def _value_xml(text: str) -> str:
+    return etree.tostring(_add_element(etree.Element("a"), "ANNOTATION_VALUE", text), encoding="unicode")
 
 
-def _bodies(tiers: list[Tier]) -> list[str]:
+def _slot_and_annotation_xml(tiers: list[Tier]) -> list[str]:
     """The XML of the time slots, and then that of each tier's annotations."""
     spans = {tier: np.column_stack(milliseconds(tier.start_s, tier.end_s)) for tier in tiers}
     ends = np.concatenate([np.empty(0, int), *(spans[t].ravel() for t in tiers if t.parent is None)])
@@ -125,7 +126,7 @@ def _bodies(tiers: list[Tier]) -> list[str]:
         annotations = [
             f'\n        <ANNOTATION>\n            <{tag} ANNOTATION_ID="a{n}" {link}>'
             f"\n                {value}\n            </{tag}>\n        </ANNOTATION>"
-            for n, link, value in zip(count(at), links, map(_value, tier.values))
+            for n, link, value in zip(count(at), links, map(_value_xml, tier.values))
         ]
         bodies.append("".join(annotations))
         written[tier.name], at = (tier, at), at + len(links)

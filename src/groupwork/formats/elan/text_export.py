@@ -20,14 +20,17 @@ _EAF = r"(?i)\.eaf$"
 
 
 def is_long(sheet: Sheet) -> bool:
+    """Whether this is the export with no header and a row for each annotation."""
     return _long_layout(sheet) is not None
 
 
 def is_wide(sheet: Sheet) -> bool:
+    """Whether this is the export with columns of times and then a column for each tier."""
     return _wide_header(sheet) is not None
 
 
 def read_long(sheet: Sheet) -> list[Document]:
+    """Read a long export, checking that the start, end and duration of each row add up."""
     layout = _long_layout(sheet)
     assert layout is not None
     titles, start, formats, value = layout
@@ -47,13 +50,13 @@ def read_long(sheet: Sheet) -> list[Document]:
         value=column(value).fill_null(""),
         file=pl.when(column(value + 1).str.contains(_EAF)).then(column(value + 1)),
     )
-    rows = _timed(rows, sheet.name)
+    rows = _parse_row_times(rows, sheet.name)
     in_seconds = formats > 1 or cells.select(column(start).str.contains(r":|[.,]\d{3}$").all()).item()
     in_ms = not in_seconds and _in_milliseconds(rows, sheet.name)
-    slip = (pl.col("end") - pl.col("start") - pl.col("length")).abs()
+    mismatch = (pl.col("end") - pl.col("start") - pl.col("length")).abs()
     Faults(
         f"{sheet.name}, row {row}: the start, the end and the duration do not add up. Export the file again."
-        for row in rows.filter(slip > (2 if in_ms else 0.0021))["_row"]
+        for row in rows.filter(mismatch > (2 if in_ms else 0.0021))["_row"]
     ).raise_any()
     return _documents(rows.with_columns(pl.col("start", "end") / (1000 if in_ms else 1)), sheet.name)
 
@@ -72,6 +75,7 @@ def _in_milliseconds(rows: pl.DataFrame, name: str) -> bool:
 
 
 def read_wide(sheet: Sheet) -> list[Document]:
+    """Read a wide export. An annotation that is repeated over several rows counts once."""
     position = _wide_header(sheet)
     assert position is not None
     titles, body = sheet.top()[position], sheet.below(position)
@@ -91,7 +95,7 @@ def read_wide(sheet: Sheet) -> list[Document]:
         end=pl.nth(end + 1),
         file=pl.nth(files[0] + 1) if files else pl.lit(None, pl.String),
     )
-    rows = _timed(rows, sheet.name)
+    rows = _parse_row_times(rows, sheet.name)
     if unit == "msec":
         for row in rows.filter((pl.col("start") % 1 > 0) | (pl.col("end") % 1 > 0))["_row"][:1]:
             raise InputError(
@@ -103,12 +107,15 @@ def read_wide(sheet: Sheet) -> list[Document]:
         for title, i in tiers.items()
     )
     # The export repeats an annotation on every row that it spans.
-    reach = pl.col("end").cum_max().shift().over("file", "tier", "value")
-    rows = rows.sort("start", "end", descending=[False, True]).filter((pl.col("end") > reach).fill_null(True))
+    earlier_end = pl.col("end").cum_max().shift().over("file", "tier", "value")
+    rows = rows.sort("start", "end", descending=[False, True]).filter(
+        (pl.col("end") > earlier_end).fill_null(True)
+    )
     return _documents(rows.with_columns(participant=None, annotator=None), sheet.name, list(tiers))
 
 
 def _wide_header(sheet: Sheet) -> int | None:
+    """The position of the first row that has two titles of times in one format."""
     for position, row in enumerate(sheet.top()):
         units = [match[1].lower() for title in row if (match := _TIME_TITLE.fullmatch(title))]
         if units and units.count(units[0]) > 1:
@@ -126,7 +133,7 @@ def _long_layout(sheet: Sheet) -> tuple[int, int, int, int] | None:
     rows = top[titles:]
     if sheet.titles or not all(row[0] for row in rows) or all(_NUMBER.fullmatch(row[0]) for row in rows):
         return None
-    numbers = np.array([[_number(cell) for cell in row[:12]] for row in rows])
+    numbers = np.array([[_cell_as_number(cell) for cell in row[:12]] for row in rows])
     for quantities, formats, first in product((3, 2), (3, 2, 1), (2, 1, 3)):
         value = first + quantities * formats
         if value > numbers.shape[1] or np.isnan(numbers[0, first:value]).all():
@@ -135,21 +142,22 @@ def _long_layout(sheet: Sheet) -> tuple[int, int, int, int] | None:
         own, length = times[..., :1], times[:, 1, 0] - times[:, 0, 0]
         # Every further format gives the same time, in seconds or in milliseconds.
         alike = np.minimum(np.abs(times - own), np.abs(times / 1000 - own)).max(axis=(1, 2)) <= 0.0021
-        slip = np.abs(length - times[:, 2, 0]) if quantities == 3 else 0
-        fits = alike & (length >= 0) & (slip <= np.where((own % 1).any(axis=(1, 2)), 0.0021, 2))
+        mismatch = np.abs(length - times[:, 2, 0]) if quantities == 3 else 0
+        fits = alike & (length >= 0) & (mismatch <= np.where((own % 1).any(axis=(1, 2)), 0.0021, 2))
         # Without a duration to check against, only a table with no other kind of row will do.
         if fits.mean() >= (0.5 if quantities == 3 else 1) and length[fits].max() > 0:
             return titles, first, formats, value
     return None
 
 
-def _number(cell: str) -> float:
+def _cell_as_number(cell: str) -> float:
+    """A number, or a clock time in seconds; NaN for any other text."""
     if not _TIME_CELL.fullmatch(cell):
         return np.nan
     return sum(float(part) * 60**i for i, part in enumerate(reversed(cell.replace(",", ".").split(":"))))
 
 
-def _timed(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+def _parse_row_times(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     rows = parse_times(rows, ["start", "end", "length"], name)
     untimed = rows.filter(pl.col("start").is_null() | pl.col("end").is_null())["_row"]
     Faults(f"{name}, row {row}: a time is missing. Export the file again." for row in untimed).raise_any()

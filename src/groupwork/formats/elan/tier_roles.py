@@ -20,7 +20,10 @@ _QUALITY_TIERS = ("rating", "level a", "collaboration quality", "collaboration")
 
 @dataclass(frozen=True)
 class TierRole:
-    """`layer` is the layer of codes, the dimension of a rating, or the column that a detail fills."""
+    """What a tier is used for, and whose it is.
+
+    `layer` is the layer for codes, the dimension for a rating, and the column of events for a detail.
+    """
 
     use: Literal["codes", "tasks", "rating", "detail", "ignored", "unknown", "misspelt"]
     layer: str | None = None
@@ -43,7 +46,7 @@ class TierRole:
 
 
 class TierReader:
-    """Gives tiers their roles under one rubric."""
+    """Works out what each tier is, under one rubric."""
 
     def __init__(self, rubric: Rubric) -> None:
         self.naming = rubric.elan
@@ -54,10 +57,12 @@ class TierReader:
         )
         self.ratings = {name: rubric.rating_spellings(name) for name in rubric.scales}
         self._spellings = (*self.layers, *self.dimensions)
-        self._known: dict[tuple[object, ...], TierRole] = {}
+        self._role_cache: dict[tuple[object, ...], TierRole] = {}
 
     def roles(self, tiers: list[Tier], drafts: bool = False) -> list[TierRole]:
-        """With `drafts`, the tiers were exported from a detector, which brings layers of its own."""
+        """The role of each of a document's tiers. With `drafts`, a detector wrote them, and may have added
+        layers.
+        """
         roles = [self._role(tier, drafts) for tier in tiers]
         # PARTICIPANT names the student, unless a copied tier has kept its original's.
         pairs = {
@@ -83,8 +88,11 @@ class TierReader:
         return roles
 
     def _role(self, tier: Tier, drafts: bool) -> TierRole:
+        """One tier's role: from its name and attributes if they say, and else from its values."""
         key = tier.name, tier.type, tier.participant, tier.annotator, tier.parent, drafts
-        role = self._known.get(key) or self._known.setdefault(key, self._named_role(tier, drafts))
+        role = self._role_cache.get(key) or self._role_cache.setdefault(
+            key, self._role_from_name(tier, drafts)
+        )
         if role.layer or role.use != "codes":
             return role
         head, _, tail = tier.name.partition("@")
@@ -94,14 +102,15 @@ class TierReader:
         layer = self.layer_of(
             [value if len(value) > 2 else "?" for value in tier.values] if named else tier.values
         )
-        if not (named and layer) and (meant := self._meant(tier, head if named else None, layer)):
+        if not (named and layer) and (meant := self._misspelt_layer(tier, head if named else None, layer)):
             return TierRole("misspelt", meant)
         return replace(role, layer=layer) if layer else TierRole("unknown")
 
-    def _meant(self, tier: Tier, stated: str | None, layer: str | None) -> str | None:
-        """The layer or dimension whose values a tier holds, if its name has a slip for that one's.
+    def _misspelt_layer(self, tier: Tier, stated: str | None, layer: str | None) -> str | None:
+        """The layer or dimension that a tier's name is a misspelling of, if the tier also holds its values.
 
-        `stated` is what stands where a layer's name would, and `layer` is what the values alone say.
+        `stated` is the part of the name where a layer would stand, and `layer` is what the values alone
+        suggest.
         """
         words = re.findall(r"[^\W_]+", normalise_name(tier.name[:300]))
         if stated:
@@ -117,7 +126,7 @@ class TierReader:
                         return spellings[near]
         return None
 
-    def _named_role(self, tier: Tier, drafts: bool) -> TierRole:
+    def _role_from_name(self, tier: Tier, drafts: bool) -> TierRole:
         """The role as far as the tier's name and attributes say. Its values may yet give the layer."""
         if tier.type in (DISAGREEMENT, REVIEW) or match(self.naming.ignore, tier.name) is not None:
             return TierRole("ignored")
@@ -128,7 +137,7 @@ class TierReader:
             return TierRole("detail", kind.removeprefix(OWN_COLUMN))
         fields = (
             match(self.naming.tiers, tier.name)
-            or self._own_fields(tier)
+            or self._exported_fields(tier)
             or tier_fields(tier.name, self._spellings)
         )
         named, coder = normalise_name(fields.get("layer", "")), fields.get("coder") or tier.annotator
@@ -136,13 +145,16 @@ class TierReader:
             coder = fields.get("coder") or fields.get("student") or coder
             return TierRole("rating", self.dimensions[named], None, coder, fields.get("modality"))
         layer = self.layers.get(named) or self.layers.get(normalise_name(tier.type or ""))
-        layer = layer or (tier.type if drafts and self._own_fields(tier) else None)
+        layer = layer or (tier.type if drafts and self._exported_fields(tier) else None)
         return TierRole(
             "codes", layer, fields.get("student"), coder, fields.get("modality"), fields.get("rank")
         )
 
-    def _own_fields(self, tier: Tier) -> dict[str, str] | None:
-        """An exported tier is read by its attributes, so that a student may be called anything at all."""
+    def _exported_fields(self, tier: Tier) -> dict[str, str] | None:
+        """The layer, student and rank of a tier that groupwork exported; None for any other tier.
+
+        They come from its attributes and not from its name, so that a student may be called anything at all.
+        """
         stem = f"{tier.type}@{tier.participant}"
         if not (tier.type and tier.participant and (tier.name + "@").startswith(stem + "@")):
             return None

@@ -1,4 +1,4 @@
-"""What every reader of tiered annotations returns."""
+"""Tier and Document: annotations as the ELAN readers return them, and as the writer takes them."""
 
 from dataclasses import dataclass, field
 

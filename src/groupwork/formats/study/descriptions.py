@@ -1,4 +1,4 @@
-"""Descriptions of coded files and rubrics, as JSON values."""
+"""What `inspect` says of coded files and rubrics, as JSON values."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -81,6 +81,7 @@ def _describe(path: Path, parts: list[Part], notes: list[str]) -> Description:
 
 
 def _table_tiers(part: Part) -> Iterator[Tier]:
+    """A table of events as a tier for each layer and student."""
     if (events := part.tables.get("events")) is None:
         return
     name = pl.concat_str([c for c in ("layer", "student") if c in events], separator="@", ignore_nulls=True)
@@ -91,6 +92,7 @@ def _table_tiers(part: Part) -> Iterator[Tier]:
 
 
 def _tier_record(same: Sequence[tuple[Tier, str]]) -> Description:
+    """The counts, times and commonest values of tiers of one name. Each comes with how it is read."""
     values = Counter(map(str.strip, chain.from_iterable(tier.values for tier, _ in same)))
     start, end = (np.concatenate([getattr(tier, side) for tier, _ in same]) for side in ("start_s", "end_s"))
     timed = np.isfinite(start + end)
@@ -109,12 +111,13 @@ def _tier_record(same: Sequence[tuple[Tier, str]]) -> Description:
 
 
 def _common_part(readings: set[str]) -> str:
-    """What all of the files agree on: their tiers of one name may be by different coders."""
+    """The parts of the readings that all share: tiers of one name may be by different coders."""
     first, *others = (reading.split(", ") for reading in readings)
     return ", ".join(part for part in first if all(part in other for other in others))
 
 
 def describe_rubric(path: Path) -> Description:
+    """A rubric's name, scales and codes."""
     rubric = read_rubric(path)
     return {
         "format": "rubric",

@@ -1,4 +1,4 @@
-"""One table of events that many runs of `predict` add to, and in which none loses another's rows."""
+"""A table of detectors' draft events, which many runs of `predict` add to without losing anyone's rows."""
 
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
@@ -14,7 +14,7 @@ from groupwork.formats.tables.reader import read_table
 from groupwork.formats.tables.values import parse_numbers, parse_times
 
 STAMP = "draft"
-"""A column that tells which input a row came from, and whether that input's rows are as they were written."""
+"""The column that holds a hash of a row's input, and a checksum of that input's rows as first written."""
 WHOSE = ("group", "task", "student", "layer")
 _COLUMNS = (*WHOSE, "code", "start_s", "end_s", "source")
 Inputs = Mapping[tuple[str, ...], str]
@@ -23,9 +23,10 @@ Inputs = Mapping[tuple[str, ...], str]
 def add_drafts(
     events: pl.DataFrame, path: Path, inputs: Inputs, by: Sequence[str] = WHOSE, pseudonymised: bool = False
 ) -> Path:
-    """Add events to the table at `path`. Only uncorrected drafts of the same input and `by` are replaced.
+    """Add events to the table at `path`, replacing only uncorrected drafts from the same input.
 
-    `inputs` has a fingerprint of what was read for each value of `by`, also where that gave no events.
+    `by` names the columns that say whose the drafts are. `inputs` has, for each of their values, a
+    fingerprint of the recording or transcript that was read, even if it gave no events.
     """
     if normalise_name(path.stem) in TABLES and normalise_name(path.stem) != "events":
         raise InputError(
@@ -105,6 +106,7 @@ def read_drafts(path: Path) -> pl.DataFrame:
 
 
 def _partition_by_name(held: pl.DataFrame, by: Sequence[str]) -> dict[tuple[str, ...], list[pl.DataFrame]]:
+    """The rows for each value of the columns `by`, under its normalised names."""
     parts: dict[tuple[str, ...], list[pl.DataFrame]] = {}
     for key, rows in held.partition_by(by, as_dict=True).items():
         parts.setdefault(tuple(normalise_name(str(name)) for name in key), []).append(rows)

@@ -22,23 +22,24 @@ _TIME = r"(?:[\d-]{10} )?\d+(?::\d\d){1,2}|\d+(?:[.,]\d+)?"
 _STEP = re.compile(
     rf"(?:m|min|minute)?[ ._]*({_TIME})(?: ?(?:-|\u2013|to) ?({_TIME}))? ?(?:m|mins?|minutes?|')?", re.I
 )
-_NOT_SEEN = ["-", "\u2013", "\u2014", "?"]
-_APART = {column_key(title) for name in ("group", "task") for title in (name, *TITLES[name])}
+_UNOBSERVED = ["-", "\u2013", "\u2014", "?"]
+_GROUP_OR_TASK = {column_key(title) for name in ("group", "task") for title in (name, *TITLES[name])}
 _MONTH = "(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]?"
 _DATE = re.compile(rf"^(?:20\d\d-\d\d-\d\d|{_MONTH}[ .-]+\d\d$|\d\d?[ .-]+{_MONTH}$)", re.I)
 _REMARKS = re.compile(r"(notes?|comments?|remarks?|totals?|dates?|time)(_.*)?|")
 
 
 def is_grid(sheet: Sheet) -> bool:
-    return _header(sheet) is not None
+    """Whether a sheet has students along one side and minutes along the other."""
+    return _find_header(sheet) is not None
 
 
 def read_grid(sheet: Sheet) -> tuple[pl.DataFrame, pl.DataFrame | None, list[str]]:
     """The grid's events, its ratings if it has a column of them, and the titles that were not read."""
-    found = _header(sheet)
+    found = _find_header(sheet)
     assert found is not None
-    position, titles, across = found
-    side = _STUDENT if across else _MINUTE
+    position, titles, minutes_across = found
+    side = _STUDENT if minutes_across else _MINUTE
     _check_one_grid(sheet, position, titles)
     # One code is often merged over several minutes.
     cells = sheet.below(position)
@@ -48,7 +49,9 @@ def read_grid(sheet: Sheet) -> tuple[pl.DataFrame, pl.DataFrame | None, list[str
     rows = body.table({**side, **_LABELS}, list(side), others=True)
     labels = [name for name in _LABELS if name in rows]
     others = [title for title in rows.columns if title not in ("_row", *side, *labels)]
-    columns = [t for t in others if (_STEP.fullmatch(t) if across else not _REMARKS.fullmatch(column_key(t)))]
+    columns = [
+        t for t in others if (_STEP.fullmatch(t) if minutes_across else not _REMARKS.fullmatch(column_key(t)))
+    ]
     if not columns:
         raise InputError(f"{sheet.name} has minutes but no students. Give each student a column.")
     _check_all_read(body, columns, [t for t in titles if t in others or not t])
@@ -60,15 +63,16 @@ def read_grid(sheet: Sheet) -> tuple[pl.DataFrame, pl.DataFrame | None, list[str
         else None
     )
 
-    heading = "minute" if across else "student"
+    heading = "minute" if minutes_across else "student"
     long = pl.concat(rows.with_columns(pl.lit(title).alias(heading), code=rows[title]) for title in columns)
     long = long.sort("_row", maintain_order=True).select(
         "_row", "student", "minute", "code", *(n for n in labels if n != "quality")
     )
-    steps = _steps(
-        columns if across else rows["minute"].drop_nulls().unique(maintain_order=True).to_list(), sheet.name
+    steps = _parse_minutes(
+        columns if minutes_across else rows["minute"].drop_nulls().unique(maintain_order=True).to_list(),
+        sheet.name,
     )
-    events = long.filter(~pl.col("code").is_in(_NOT_SEEN)).join(
+    events = long.filter(~pl.col("code").is_in(_UNOBSERVED)).join(
         steps, on="minute", how="left", maintain_order="left"
     )
     Faults(
@@ -79,8 +83,8 @@ def read_grid(sheet: Sheet) -> tuple[pl.DataFrame, pl.DataFrame | None, list[str
 
 
 def _check_one_grid(sheet: Sheet, position: int, titles: tuple[str, ...]) -> None:
-    """A heading within a grid starts another group or task, whose students would be taken for the first's."""
-    if any(column_key(title) in _APART for title in titles):
+    """Refuse grids stacked under headings: the students of the second would be taken for the first's."""
+    if any(column_key(title) in _GROUP_OR_TASK for title in titles):
         return
     values = pl.exclude("_row")
     first = pl.coalesce(values)
@@ -98,7 +102,7 @@ def _check_one_grid(sheet: Sheet, position: int, titles: tuple[str, ...]) -> Non
 
 
 def _check_all_read(body: Sheet, columns: list[str], rest: list[str]) -> None:
-    """A column of codes must not be passed over because of its title."""
+    """Refuse a column that holds codes but would be left out because of its title."""
     cells = list(zip(body.top()[0], body.cells.drop("_row"), strict=True))
     codes = {
         normalise_name(str(v))
@@ -128,7 +132,7 @@ def _check_all_read(body: Sheet, columns: list[str], rest: list[str]) -> None:
             raise InputError(f"{body.name}: {what}. Number the minutes 1, 2, 3, and name each student.")
 
 
-def _header(sheet: Sheet) -> tuple[int, tuple[str, ...], bool] | None:
+def _find_header(sheet: Sheet) -> tuple[int, tuple[str, ...], bool] | None:
     """The header's position and titles, and whether the minutes run along it."""
     students = {column_key(title) for title in ("student", *TITLES["student"])}
     minutes = {column_key(title) for title in ("minute", *_MINUTE["minute"])}
@@ -138,7 +142,7 @@ def _header(sheet: Sheet) -> tuple[int, tuple[str, ...], bool] | None:
         steps = [i for i, title in enumerate(row) if _STEP.fullmatch(title[:200])]
         if keys & students and steps:
             return position, row, True
-        if steps and steps[0] and _counts_up([row[i] for i in steps]):
+        if steps and steps[0] and _is_consecutive([row[i] for i in steps]):
             # The corner above the names is often left empty, or says "Minute".
             names = [below[steps[0] - 1] for below in top[position + 1 :]]
             if any(names) and not any(_STEP.fullmatch(name[:200]) for name in names):
@@ -148,12 +152,13 @@ def _header(sheet: Sheet) -> tuple[int, tuple[str, ...], bool] | None:
     return None
 
 
-def _counts_up(titles: list[str]) -> bool:
+def _is_consecutive(titles: list[str]) -> bool:
+    """Whether three or more titles count up in ones, from 0 or 1."""
     numbers = [int(found[0]) for title in titles if (found := re.search(r"\d{1,6}", title))]
     return len(numbers) > 2 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
 
-def _steps(titles: Sequence[str], name: str) -> pl.DataFrame:
+def _parse_minutes(titles: Sequence[str], name: str) -> pl.DataFrame:
     """Each title's start and end. Numbers that begin with 0 say when a step starts, others when it ends."""
     matches = [_STEP.fullmatch(title) for title in titles]
     if None in matches or not matches:

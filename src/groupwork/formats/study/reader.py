@@ -34,7 +34,7 @@ def find_rubric(paths: Sequence[Path]) -> Rubric | None:
     if given := [path for path in paths if path.suffix.lower() == ".toml"]:
         return read_rubric(given[0])
     folder = paths[0] if paths[0].is_dir() else paths[0].parent
-    beside = _visible([path for path in folder.glob("*") if _RUBRIC.fullmatch(path.name)])
+    beside = _without_hidden([path for path in folder.glob("*") if _RUBRIC.fullmatch(path.name)])
     beside = [path for path in beside if path.name.lower() == RUBRIC_FILE] or beside
     if len(beside) > 1:
         raise InputError(
@@ -52,7 +52,7 @@ def read_study_files(paths: Sequence[Path], rubric: Rubric | None = None) -> Stu
 def assemble(
     parts: Sequence[Part], rubric: Rubric, notes: Sequence[str], faults: Faults, paths: Sequence[Path]
 ) -> Study:
-    """The study that `load_parts` found in `paths`."""
+    """Join what `load_parts` found in `paths` into a checked Study. Raises `faults` with any further ones."""
     notes = list(notes)
     tables: dict[str, list[pl.DataFrame]] = {name: [] for name in TABLES}
     tiers = TierTables(rubric)
@@ -110,7 +110,9 @@ def _join_tables(tables: Mapping[str, list[pl.DataFrame]], rubric: Rubric) -> di
 
 
 def load_parts(paths: Sequence[Path]) -> tuple[list[Part], list[str], Faults]:
-    """What the files and folders hold, notes on what was passed over, and the faults of unreadable files."""
+    """Read files and folders. Returns their parts, notes on what was skipped, and the faults of damaged
+    files.
+    """
     if not paths:
         raise InputError("No file or folder was given.")
     if missing := [path for path in paths if not path.exists()]:
@@ -126,7 +128,7 @@ def load_parts(paths: Sequence[Path]) -> tuple[list[Part], list[str], Faults]:
                 False,
             )
 
-    files = {file: about for file, about in files.items() if not _downloaded_again(file, files)}
+    files = {file: about for file, about in files.items() if not _is_repeated_download(file, files)}
 
     def attempt(file: Path) -> list[Part] | InputError:
         try:
@@ -138,22 +140,22 @@ def load_parts(paths: Sequence[Path]) -> tuple[list[Part], list[str], Faults]:
         min(4, os.cpu_count() or 1)
     ) as pool:  # XML is parsed outside the interpreter's lock.
         outcomes = list(pool.map(attempt, files))
-    parts, passed, faults = [], [], Faults()
+    parts, skipped, faults = [], [], Faults()
     for (file, (name, in_folder)), outcome in zip(files.items(), outcomes, strict=True):
         if isinstance(outcome, UnknownFormatError) and in_folder and normalise_name(file.stem) not in TABLES:
-            passed.append(name)
+            skipped.append(name)
         elif isinstance(outcome, InputError):
             faults.extend(outcome.faults)
         for part in outcome if isinstance(outcome, list) else ():
             # Results saved in the folder can look like ratings, so there those tables go by their names.
             stray = in_folder and part.format in ("ratings", "tasks", "members") and part.name not in TABLES
             if stray or part.format == "unknown":
-                passed.append(part.file)
+                skipped.append(part.file)
             else:
                 parts.append(part)
     notes = (
-        [f"Not read, as neither codes nor named ratings, tasks or members: {listing(passed)}."]
-        if passed
+        [f"Not read, as neither codes nor named ratings, tasks or members: {listing(skipped)}."]
+        if skipped
         else []
     )
     if deeper := [
@@ -167,13 +169,14 @@ def load_parts(paths: Sequence[Path]) -> tuple[list[Part], list[str], Faults]:
     return parts, notes, faults
 
 
-def _downloaded_again(file: Path, others: Container[Path]) -> bool:
-    """Whether "owls (1).eaf" is just "owls.eaf" once more, and so no second group."""
+def _is_repeated_download(file: Path, others: Container[Path]) -> bool:
+    """Whether "owls (1).eaf" is a second download of "owls.eaf", and so no second group."""
     first = file.with_name(re.sub(r" ?\(\d+\)(?=\.\w+$)", "", file.name))
     return first != file and first in others and filecmp.cmp(first, file, shallow=False)
 
 
-def _visible(paths: Sequence[Path]) -> list[Path]:
+def _without_hidden(paths: Sequence[Path]) -> list[Path]:
+    """The paths in natural order, less hidden files and those that Office and macOS leave behind."""
     return sorted(
         (p for p in paths if not p.name.startswith((".", "~$", "__MACOSX"))),
         key=lambda p: natural_key(str(p)),
@@ -181,16 +184,18 @@ def _visible(paths: Sequence[Path]) -> list[Path]:
 
 
 def _folders(folder: Path) -> list[Path]:
-    return _visible([path for path in folder.iterdir() if path.is_dir()])
+    return _without_hidden([path for path in folder.iterdir() if path.is_dir()])
 
 
 def _elan_files(folder: Path) -> list[Path]:
-    return _visible(list(folder.rglob("*.[eE][aA][fF]")))
+    return _without_hidden(list(folder.rglob("*.[eE][aA][fF]")))
 
 
 def _study_files(folder: Path) -> list[Path]:
     """The folder's own tables and ELAN files; the ELAN files of its subfolders if it has no codes itself."""
-    own = _visible([p for p in folder.iterdir() if p.suffix.lower() in (".eaf", *SUFFIXES) and p.is_file()])
+    own = _without_hidden(
+        [p for p in folder.iterdir() if p.suffix.lower() in (".eaf", *SUFFIXES) and p.is_file()]
+    )
     own = [path for path in own if not _RUBRIC.fullmatch(path.name) and not path.name.endswith(REVIEW_LIST)]
     if any(path.suffix.lower() == ".eaf" or normalise_name(path.stem) == "events" for path in own):
         return own
@@ -198,7 +203,9 @@ def _study_files(folder: Path) -> list[Path]:
 
 
 def placed_table(table: pl.DataFrame, kind: str, part: Part, rubric: Rubric) -> pl.DataFrame:
-    """The table with its file's name, and with what that name says where columns do not say it."""
+    """The table with `_file`, and with any missing group, task, coder and modality taken from the file's
+    name.
+    """
     table = table.with_columns(_file=pl.lit(part.file))
     if kind == "ratings":
         table = table.rename(

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from groupwork.data.rubric import MOST_CODES, Rubric, builtin_rubric, parse_rubric
+from groupwork.data.rubric import MAX_CODES, Rubric, builtin_rubric, parse_rubric
 from groupwork.data.words import normalise_name
 from groupwork.formats.elan.eaf import read_vocabularies
 from groupwork.formats.elan.naming import tier_fields
@@ -20,9 +20,9 @@ from groupwork.formats.elan.tiers import Tier
 from groupwork.formats.study.coded_files import ELAN_SUFFIXES, Part
 from groupwork.formats.text import read_bytes
 
-MOST_TYPED_CODES, LONGEST_CODE, LONGEST_EVENT_S = 60, 60, 5
+MAX_TYPED_CODES, LONGEST_CODE, LONGEST_EVENT_S = 60, 60, 5
 _PERSON = r"(?:s|p|student|id|person|child|pupil)?[ _-]?\d{1,2}"
-_SHAPES = [
+_TIER_NAME_PATTERNS = [
     re.compile(r".+ \((.+)\)"),
     re.compile(rf"(?:{_PERSON}|[A-Z])[ _-]+(.+)", re.IGNORECASE),
     re.compile(rf"(.{{3,}}?)[ _-]+(?:{_PERSON}|[A-Z])", re.IGNORECASE),
@@ -42,8 +42,11 @@ class Draft:
 
 
 @dataclass
-class _Found:
-    """What was seen of one layer. `listed` has the descriptions of the codes in its vocabularies."""
+class _LayerEvidence:
+    """What the files hold of one layer: its values, their lengths in seconds, and its tiers' names.
+
+    `listed` has the codes of its ELAN vocabularies, with their descriptions.
+    """
 
     name: str
     values: Counter[str] = field(default_factory=Counter)
@@ -59,15 +62,17 @@ class _Found:
 
     @property
     def codes(self) -> list[str]:
+        """The vocabularies' codes and then the typed ones, commonest first."""
         return _distinct([*self.listed, *(code for code, _ in self.values.most_common())])
 
     @property
     def free_text(self) -> bool:
+        """Whether the values are too many, too long or too seldom repeated to be codes."""
         typed = [code for code in self.codes if code not in self.listed]
         seldom_repeated = self.values.total() >= 10 and len(typed) > 0.85 * self.values.total()
         long = max(map(len, typed), default=0) > LONGEST_CODE
-        wordy = bool(self.tiers) and (len(typed) > MOST_TYPED_CODES or seldom_repeated or long)
-        return wordy or len(self.codes) > MOST_CODES
+        wordy = bool(self.tiers) and (len(typed) > MAX_TYPED_CODES or seldom_repeated or long)
+        return wordy or len(self.codes) > MAX_CODES
 
 
 def draft_rubric(parts: Sequence[Part], paths: Sequence[Path]) -> Draft:
@@ -82,19 +87,20 @@ def draft_rubric(parts: Sequence[Part], paths: Sequence[Path]) -> Draft:
     vocabularies = {
         kind: codes for file in unlike.values() for kind, codes in read_vocabularies(file).items()
     }
-    layers, ratings = _gather(parts, vocabularies, builtin_rubric())
+    layers, ratings = _collect_layers(parts, vocabularies, builtin_rubric())
     ignored = [tier for layer in layers if layer.free_text for tier in layer.tiers]
     checks = [
         f'"{layer.name}" looks like free text, so it has no layer.' for layer in layers if layer.free_text
     ]
     # New layers change how tiers' names are read, so the codes are gathered again under the draft itself.
-    first = _finish(layers, ratings, ignored)
+    first = _build_draft(layers, ratings, ignored)
     same = first.rubric == builtin_rubric()
-    draft = first if same else _finish(*_gather(parts, vocabularies, first.rubric), ignored)
+    draft = first if same else _build_draft(*_collect_layers(parts, vocabularies, first.rubric), ignored)
     return Draft(draft.rubric, [*checks, *draft.checks], draft.sure)
 
 
 def _codes(tier: Tier) -> set[str]:
+    """A tier's distinct values, normalised."""
     return set(map(normalise_name, set(tier.values))) - {""}
 
 
@@ -106,17 +112,20 @@ def _distinct(names: Iterable[str]) -> list[str]:
     return list(first.values())
 
 
-def _gather(
+def _collect_layers(
     parts: Sequence[Part], vocabularies: Mapping[str, dict[str, str]], rubric: Rubric
-) -> tuple[list[_Found], list[str]]:
+) -> tuple[list[_LayerEvidence], list[str]]:
+    """The layers and the ratings that the files hold, when their tiers are read under `rubric`."""
     reader, ratings = TierReader(rubric), list[str]()
-    layers: dict[str, _Found] = {}
+    layers: dict[str, _LayerEvidence] = {}
 
-    def layer(name: str) -> _Found:
+    def layer(name: str) -> _LayerEvidence:
         name = reader.layers.get(normalise_name(name), name.strip() or "code")
-        return layers.setdefault(normalise_name(name), _Found(name))
+        return layers.setdefault(normalise_name(name), _LayerEvidence(name))
 
-    shared = _shared_words(tier for part in parts for document in part.documents for tier in document.tiers)
+    shared = _layers_from_shared_words(
+        tier for part in parts for document in part.documents for tier in document.tiers
+    )
     for part in parts:
         for document in part.documents:
             sharing = Counter(code for tier in document.tiers for code in _codes(tier))
@@ -140,11 +149,11 @@ def _gather(
     return list(layers.values()), _distinct(ratings)
 
 
-def _shared_words(tiers: Iterable[Tier]) -> dict[str, str]:
-    """The layer of each tier in a set such as Ana_talk, Ben_talk, Ana_focus and Ben_focus.
+def _layers_from_shared_words(tiers: Iterable[Tier]) -> dict[str, str]:
+    """From tier names such as Ana_talk, Ben_talk and Ana_focus to their layers, here talk and focus.
 
-    It is the first or last word, whichever goes with the codes. A word that only some of the tiers with those
-    codes have, as a surname would be, is none, unless the rest of the name recurs too.
+    The layer is the first or the last word, whichever predicts the tiers' codes better. A word that only some
+    of the tiers with those codes have may be a surname, and counts only if the rest of the name recurs too.
     """
     codes = defaultdict[str, set[str]](set)
     for tier in tiers:
@@ -171,7 +180,7 @@ def _layer_name(tier: Tier, sharing: Counter[str], shared: Mapping[str, str]) ->
     """The layer that a tier's name suggests. Tiers that share codes and say no more are students' names."""
     if "@" in tier.name:
         return tier_fields(tier.name, ()).get("layer", tier.name)
-    for shape in _SHAPES:
+    for shape in _TIER_NAME_PATTERNS:
         if found := shape.fullmatch(tier.name[:300]):
             return found[1]
     if tier.name in shared:
@@ -183,15 +192,16 @@ def _layer_name(tier: Tier, sharing: Counter[str], shared: Mapping[str, str]) ->
     )
 
 
-def _mostly(names: Sequence[str], known: Iterable[str]) -> bool:
-    """Whether most of the names are known ones, or slips of the pen for them."""
+def _mostly_known(names: Sequence[str], known: Iterable[str]) -> bool:
+    """Whether over 70% of the names are known ones, or near misspellings of them."""
     known = list(known)
     return sum(bool(get_close_matches(normalise_name(name), known, 1, 0.8)) for name in names) > 0.7 * len(
         names
     )
 
 
-def _finish(found: list[_Found], ratings: list[str], ignored: list[str]) -> Draft:
+def _build_draft(found: list[_LayerEvidence], ratings: list[str], ignored: list[str]) -> Draft:
+    """Make the rubric, keeping built-in layers and ratings where the files use them."""
     builtin = builtin_rubric()
     usual = builtin.settings()
     layers, own, checks = dict[str, Any](), [], []
@@ -199,9 +209,11 @@ def _finish(found: list[_Found], ratings: list[str], ignored: list[str]) -> Draf
         if not (codes := layer.codes) or layer.free_text:
             continue
         # A table without a layer column may hold the codes of all the built-in layers.
-        homes = [name for name in builtin.layers if layer.name in (name, "code")]
-        if _mostly(codes, (spelling for name in homes for spelling in builtin.layers[name].spellings())):
-            layers |= {name: usual["layers"][name] for name in homes}
+        builtin_layers = [name for name in builtin.layers if layer.name in (name, "code")]
+        if _mostly_known(
+            codes, (spelling for name in builtin_layers for spelling in builtin.layers[name].spellings())
+        ):
+            layers |= {name: usual["layers"][name] for name in builtin_layers}
             continue
         kind = "event" if median_low(layer.lengths or [LONGEST_EVENT_S]) < LONGEST_EVENT_S else "state"
         described = {
@@ -218,7 +230,7 @@ def _finish(found: list[_Found], ratings: list[str], ignored: list[str]) -> Draf
         "weight" in code for layer in settings["layers"].values() for code in layer["codes"].values()
     )
     sure = True
-    if _mostly(ratings, builtin.rating_spellings("quality")) or (weighted and len(ratings) < 2):
+    if _mostly_known(ratings, builtin.rating_spellings("quality")) or (weighted and len(ratings) < 2):
         if not own:
             why = "Your codes are those of" if layers else "These files hold no codes yet, so this is"
             return Draft(
@@ -228,7 +240,7 @@ def _finish(found: list[_Found], ratings: list[str], ignored: list[str]) -> Draf
         keys = ["quality", "quality_aliases", "quality_definitions", *["rule"] * weighted]
         settings |= {key: usual[key] for key in keys}
     elif len(ratings) > 1:
-        settings["quality"], sure = _in_order(ratings)
+        settings["quality"], sure = _order_ratings(ratings)
         ask = "Check that the ratings run" if sure else "Put the ratings in order,"
         checks.append(f"{ask} from worst to best. They now stand as: {', '.join(settings['quality'])}.")
     elif ratings:
@@ -239,7 +251,7 @@ def _finish(found: list[_Found], ratings: list[str], ignored: list[str]) -> Draf
     return Draft(parse_rubric(settings | {"elan": {"ignore": _distinct(ignored)}}, "the draft"), checks, sure)
 
 
-def _in_order(ratings: list[str]) -> tuple[list[str], bool]:
+def _order_ratings(ratings: list[str]) -> tuple[list[str], bool]:
     """The ratings worst first, and whether their names say so."""
     if all(re.fullmatch(r"-?\d+(\.\d+)?", rating) for rating in ratings):
         return sorted(ratings, key=float), True

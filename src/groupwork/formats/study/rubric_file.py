@@ -1,4 +1,4 @@
-"""rubric.toml."""
+"""Reading and writing rubric.toml."""
 
 import re
 import tomllib

@@ -34,7 +34,7 @@ TITLES: dict[str, list[str]] = {
 }
 _DURATIONS = {name: titles for name, titles in SPAN_TITLES.items() if name.startswith("duration")}
 _FURTHER = {"events": SPAN_TITLES, "tasks": _DURATIONS}
-_TELLING = {
+_IDENTIFYING_COLUMNS = {
     "events": [["student", "code", start] for start in STARTS],
     "ratings": [["group", "task", "quality"]],
     "tasks": [["group", "task", c] for c in ("duration_s", "started_at", "media", "offset_s")],
@@ -43,15 +43,20 @@ _TELLING = {
 
 
 def _wanted(kind: str) -> dict[str, list[str]]:
+    """The columns of the table `kind`, each with its other titles."""
     return {name: TITLES.get(name, []) for name in TABLES[kind]} | _FURTHER.get(kind, {})
 
 
 def has_columns_of(kind: str, sheet: Sheet) -> bool:
-    return any(sheet.header(_wanted(kind), columns) is not None for columns in _TELLING[kind])
+    """Whether a sheet has the columns that mark it as the table `kind`."""
+    return any(sheet.header(_wanted(kind), columns) is not None for columns in _IDENTIFYING_COLUMNS[kind])
 
 
 def is_events(sheet: Sheet) -> bool:
-    """A start in an unknown unit counts too, so that the table is refused and not passed over."""
+    """Whether a sheet has students, codes and start times.
+
+    A start in an unknown unit counts too, so that the table is refused with a message and not passed over.
+    """
     position = sheet.header(_wanted("events"), ["student", "code"])
     if position is None:
         return False
@@ -65,7 +70,9 @@ def read_study_table(kind: str, sheet: Sheet) -> pl.DataFrame:
     table = sheet.table(_wanted(kind), required, others=True)
     if sheet.titles:  # A typed file, whose cells have not been tidied.
         numbers = {*SPAN_TITLES, "_row", "confidence", "offset_s"}
-        table = table.with_columns(_text(c) for c in table if c.name not in numbers or c.dtype == pl.String)
+        table = table.with_columns(
+            _as_text(c) for c in table if c.name not in numbers or c.dtype == pl.String
+        )
         table = table.filter(pl.any_horizontal(pl.exclude("_row").is_not_null()))
     if kind == "tasks":
         if "started_at" in table and (dates := iso_dates(table["started_at"].drop_nulls())):
@@ -85,8 +92,8 @@ def read_study_table(kind: str, sheet: Sheet) -> pl.DataFrame:
     return table
 
 
-def _text(column: pl.Series) -> pl.Series:
-    """A typed file may hold the id 7 as the float 7.0, and an empty cell as NaN."""
+def _as_text(column: pl.Series) -> pl.Series:
+    """A typed column as text. The id 7 may be stored as the float 7.0, and an empty cell as NaN."""
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype == pl.Duration:

@@ -29,11 +29,13 @@ _CODING = ["group", "coder", "modality", "source"]
 
 
 def table_files(study: Study) -> Files:
+    """The study as CSV tables and its rubric, by file name."""
     tables = {f"{name}.csv": table_bytes(table, ".csv") for name, table in study.tables().items()}
     return {**tables, RUBRIC_FILE: rubric_text(study.rubric)}
 
 
 def workbook_files(study: Study) -> Files:
+    """The study as one workbook and its rubric, by file name."""
     return {"study.xlsx": workbook_bytes(study.tables()), RUBRIC_FILE: rubric_text(study.rubric)}
 
 
@@ -85,6 +87,7 @@ def template_bytes(rubric: Rubric, students: int = 5) -> bytes:
 
 
 def elan_documents(study: Study) -> Iterator[Document]:
+    """A document for each recording of a group, and for each coder, modality and source of its codes."""
     placed = recordings(study)
     places = pl.DataFrame(
         [(*task, row["recording"], row["at"]) for task, row in placed.items()],
@@ -121,7 +124,9 @@ def elan_documents(study: Study) -> Iterator[Document]:
 
 
 def unique_file_stem(words: Iterable[str | None], taken: set[str]) -> str:
-    """A file's name without its suffix, unlike those `taken` in any letter case. It joins them."""
+    """Join words into a file name without suffix that is not in `taken`, in any letter case, and add it
+    there.
+    """
     name = "_".join(file_name(word) for word in words if word)
     if name.casefold() in taken:
         name += f"~{len(taken)}"
@@ -130,14 +135,14 @@ def unique_file_stem(words: Iterable[str | None], taken: set[str]) -> str:
 
 
 def lanes(spans: Iterable[tuple[float, float, Value]]) -> list[list[tuple[float, float, Value]]]:
-    """ELAN allows no overlap within a tier, so overlapping spans go to further lanes."""
+    """Split spans into the fewest lists in which none overlap, since ELAN allows no overlap in a tier."""
     spans = sorted(spans, key=lambda span: span[:2])
     start, end = (np.array([span[side] for span in spans]) for side in (0, 1))
-    return [[spans[i] for i in lane] for lane in _lanes(start, end)]
+    return [[spans[i] for i in lane] for lane in _assign_lanes(start, end)]
 
 
-def _lanes(start_s: Floats, end_s: Floats) -> list[list[int]]:
-    """The positions in each lane, of spans that are in order."""
+def _assign_lanes(start_s: Floats, end_s: Floats) -> list[list[int]]:
+    """`lanes` for spans sorted by start, giving the positions of the spans in each lane."""
     start, end = (side.tolist() for side in milliseconds(start_s, end_s))
     found: list[list[int]] = []
     for i, opens in enumerate(start):
@@ -151,6 +156,7 @@ def _lanes(start_s: Floats, end_s: Floats) -> list[list[int]]:
 
 
 def _vocabularies(rubric: Rubric) -> dict[str, dict[str, str]]:
+    """An ELAN vocabulary for each scale and layer: its values, with their definitions."""
     scales = {
         name: {r: rubric.quality_definitions.get(r, "") for r in scale}
         for name, scale in rubric.scales.items()
@@ -163,7 +169,11 @@ def _vocabularies(rubric: Rubric) -> dict[str, dict[str, str]]:
 
 
 def recordings(study: Study) -> dict[tuple[str, str], Row]:
-    """Where each task lies in its file. Tasks that follow one another in one recording share a file."""
+    """Where each (group, task) lies in its ELAN file. Tasks that follow one another in a recording share one.
+
+    Each value is the task's row, with `recording` (part of the file's name), `origin_s` (the file's start in
+    the media), `at` (the task's start in the file) and `length`.
+    """
     known = pl.concat([study.events.select(*TASK, "end_s"), study.ratings.select(TASK)], how="diagonal")
     tasks = (
         known.group_by(TASK).agg(pl.col("end_s").max()).join(study.tasks.select(*TASKS), on=TASK, how="left")
@@ -191,11 +201,13 @@ def recordings(study: Study) -> dict[tuple[str, str], Row]:
 
 
 def span_tier(name: str, spans: list[tuple[float, float, str]], **about: str | None) -> Tier:
+    """A tier from (start, end, value) spans. `about` gives its other attributes."""
     start, end, values = zip(*sorted(spans), strict=True)
     return Tier(name, np.array(start), np.array(end), list(values), **about)
 
 
 def _task_tiers(rubric: Rubric, tasks: dict[str, Row], ratings: list[Row], coder: str | None) -> list[Tier]:
+    """The tier that marks the tasks, and a tier for each dimension that was rated."""
     span = {name: (task["at"], task["at"] + task["length"]) for name, task in tasks.items()}
     tiers = [span_tier("task", [(*span[name], name) for name in tasks], type="task")]
     for dimension in rubric.scales:
@@ -205,7 +217,10 @@ def _task_tiers(rubric: Rubric, tasks: dict[str, Row], ratings: list[Row], coder
 
 
 def _code_tiers(events: pl.DataFrame, coder: str | None) -> Iterator[Tier]:
-    """`events` are in order of student, layer, rank and time in the recording."""
+    """A tier for each student, layer and rank, with dependent tiers for text and other details.
+
+    `events` must be sorted by student, layer, rank and time in the recording.
+    """
     start, end, codes = events["start_s"].to_numpy(), events["end_s"].to_numpy(), events["code"].to_list()
     further = {OWN_COLUMN + c: c for c in events.columns if c not in (*EVENTS, "_recording", "_at")}
     columns = {name: name for name in DETAILS} | further
@@ -214,7 +229,7 @@ def _code_tiers(events: pl.DataFrame, coder: str | None) -> Iterator[Tier]:
     for key, same in groupby(zip(*keys, strict=True)):
         runs.append((key, slice(at, at := at + len(list(same)))))
     for (student, layer, rank), run in sorted(runs, key=lambda run: natural_key(run[0][0])):
-        for number, lane in enumerate(_lanes(start[run], end[run]), 1):
+        for number, lane in enumerate(_assign_lanes(start[run], end[run]), 1):
             name = "@".join(filter(None, [layer, student, rank, f"#{number}" * (number > 1)]))
             rows = [run.start + i for i in lane]
             yield Tier(name, start[rows], end[rows], [codes[i] for i in rows], student, coder, layer)

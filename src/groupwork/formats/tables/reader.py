@@ -1,6 +1,6 @@
-"""The one table reader: CSV, TSV, Excel and Parquet, as people really save them.
+"""The one table reader: CSV, TSV, Excel, ODS and Parquet, as people really save them.
 
-Cells stay text, so `007`, `NA` and `None` are what they say. `formats.values` turns them into numbers.
+Cells stay text, so `007`, `NA` and `None` are what they say. `tables.values` turns them into numbers.
 """
 
 import re
@@ -31,6 +31,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
 HEADER_ROWS = 200
 _DECIMAL = re.compile(r"-?\d++[.,]\d++(?:[eE][-+]?\d++)?")
 Wanted = Mapping[str, Sequence[str]]
+"""The columns to look for: each one's name, and the other titles that it may have."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,26 +54,27 @@ class Sheet:
 
     def top(self) -> list[tuple[str, ...]]:
         """The first rows, where a header or a preamble could be, with "" for an empty cell."""
-        return list(self._top)
+        return list(self._first_rows)
 
     @cached_property
-    def _top(self) -> list[tuple[str, ...]]:
+    def _first_rows(self) -> list[tuple[str, ...]]:
         return (
             [self.titles] if self.titles else self.cells.head(HEADER_ROWS).drop("_row").fill_null("").rows()
         )
 
     @cached_property
-    def _keys(self) -> list[set[str]]:
+    def _title_keys(self) -> list[set[str]]:
         """The titles in each of the first rows. A number with decimals is none."""
         return [
-            {column_key(cell[:200]) for cell in set(row) if not _DECIMAL.fullmatch(cell)} for row in self._top
+            {column_key(cell[:200]) for cell in set(row) if not _DECIMAL.fullmatch(cell)}
+            for row in self._first_rows
         ]
 
     def header(self, wanted: Wanted, required: Sequence[str]) -> int | None:
         """The position in `top()` of the first row that has all the required titles."""
         needed = [{column_key(title) for title in (name, *wanted.get(name, ()))} for name in required]
-        for position, (row, keys) in enumerate(zip(self._top, self._keys, strict=True)):
-            if all(keys & titles for titles in needed) and _match(row, wanted).keys() >= set(required):
+        for position, (row, keys) in enumerate(zip(self._first_rows, self._title_keys, strict=True)):
+            if all(keys & titles for titles in needed) and _find_columns(row, wanted).keys() >= set(required):
                 return position
         return None
 
@@ -87,7 +89,7 @@ class Sheet:
         if position is None:
             raise InputError(self.lacking(wanted, required))
         titles = top[position]
-        columns = _match(titles, wanted)
+        columns = _find_columns(titles, wanted)
         nested = {i for i, kind in enumerate(self.cells.dtypes[1:]) if kind.is_nested()}
         for i in nested & set(columns.values()):
             raise InputError(f'{self.name}: "{titles[i]}" holds lists or records. Give each row one value.')
@@ -104,9 +106,9 @@ class Sheet:
         return body.select("_row", *(pl.nth(i + 1).alias(name) for name, i in columns.items()))
 
     def lacking(self, wanted: Wanted, required: Sequence[str]) -> str:
-        """The fault of a sheet that has no row with all the required titles."""
-        likeliest = max(self.top(), key=lambda row: len(_match(row, wanted)))
-        missing = [f'"{name}"' for name in required if name not in _match(likeliest, wanted)]
+        """The message for a sheet that has no row with all the required titles."""
+        likeliest = max(self.top(), key=lambda row: len(_find_columns(row, wanted)))
+        missing = [f'"{name}"' for name in required if name not in _find_columns(likeliest, wanted)]
         return (
             f"{self.name} has no column {listing(missing)}. Its titles are: "
             f"{listing(filter(None, likeliest), 15)}. Add or rename the column."
@@ -131,7 +133,8 @@ class Sheet:
         return body
 
 
-def _match(titles: Sequence[str], wanted: Wanted) -> dict[str, int]:
+def _find_columns(titles: Sequence[str], wanted: Wanted) -> dict[str, int]:
+    """The position among `titles` of each wanted column that is there, under its name or an alias."""
     keys = {column_key(title[:200]): i for i, title in reversed(list(enumerate(titles))) if title}
     found: dict[str, int] = {}
     for name, aliases in wanted.items():
@@ -162,6 +165,7 @@ def parsing_once() -> Iterator[None]:
 
 
 def read_sheets(path: Path) -> list[Sheet]:
+    """`parse_sheets` of the file at `path`."""
     return parse_sheets(read_bytes(path), path.name)
 
 
@@ -171,14 +175,14 @@ def parse_sheets(data: bytes, name: str) -> list[Sheet]:
     `name` ends in the file's suffix.
     """
     if (parsed := _PARSED.get()) is None:
-        return _parse(data, name)
+        return _parse_by_suffix(data, name)
     if (data, name) not in parsed:
         parsed.clear()  # Only the latest is kept, so that a folder's tables do not fill the memory.
-        parsed[data, name] = _parse(data, name)
+        parsed[data, name] = _parse_by_suffix(data, name)
     return list(parsed[data, name])
 
 
-def _parse(data: bytes, name: str) -> list[Sheet]:
+def _parse_by_suffix(data: bytes, name: str) -> list[Sheet]:
     suffix = Path(name).suffix.lower()
     if suffix in WORKBOOKS:
         from groupwork.formats.tables.workbook_reader import read_worksheets
@@ -190,13 +194,14 @@ def _parse(data: bytes, name: str) -> list[Sheet]:
         return [_parquet_sheet(data, name)]
     text = decode(data, name)
     cells, widths = split_cells(text, name)
-    cells = _tidy(cells)
+    cells = _strip_and_number_rows(cells)
     if re.search(r"'[=+\-@]", text):  # The quote is what keeps text from being a formula in a spreadsheet.
         cells = cells.with_columns(pl.exclude("_row").str.replace(r"^'('*[=+\-@])", "$1"))
     return [Sheet(name, cells, widths=widths)]
 
 
-def _tidy(cells: pl.DataFrame) -> pl.DataFrame:
+def _strip_and_number_rows(cells: pl.DataFrame) -> pl.DataFrame:
+    """Add `_row`, strip the cells, make empty ones null, and drop blank rows."""
     if not cells.width:
         return pl.DataFrame(schema={"_row": pl.Int64, "0": pl.String})
     text = pl.all().str.strip_chars().replace("", None)
@@ -205,7 +210,8 @@ def _tidy(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def _workbook_sheet(tab: "Worksheet", name: str) -> Sheet:
-    cells = _tidy(tab.cells)
+    """A worksheet as a Sheet, with each merged cell's value copied to the cells that it covers."""
+    cells = _strip_and_number_rows(tab.cells)
     if not tab.merged:
         return Sheet(name, cells, tab.name, hidden=tab.hidden)
     # Each cell's source, as a position among all cells, column after column.

@@ -23,17 +23,21 @@ SPAN_TITLES = {
     for unit, (_, words) in _UNITS.items()
 }
 STARTS = [name for name in SPAN_TITLES if name.startswith("start")]
-_MORNING_S = 5 * 3600
+_EARLIEST_TIME_OF_DAY_S = 5 * 3600
 
 
 def in_seconds(table: pl.DataFrame, name: str, kept: Sequence[str] = ("start", "end")) -> pl.DataFrame:
-    """The table with its `SPAN_TITLES` columns as the `kept` ones in seconds, as far as they are given."""
+    """Replace the columns of `SPAN_TITLES`, in whichever unit, by start_s and end_s in seconds.
+
+    A missing end is worked out from the duration. `kept` says which of start, end and duration to return, and
+    `name` is the file's, for messages.
+    """
     given = {}
     for side in _STEMS:
         if unit := next((unit for unit in _UNITS if f"{side}_{unit}" in table), None):
             given[side] = f"{side}_{unit}", _UNITS[unit][0]
     if "start" in given and "end" in given and given["start"][1] == given["end"][1]:
-        table = _plain_decimals(table, given["start"][0], given["end"][0])
+        table = _settle_decimal_mark(table, given["start"][0], given["end"][0])
     times = parse_times(table, [column for column, _ in given.values()], name)
     seconds = {}
     for side, (column, scale) in given.items():
@@ -48,8 +52,12 @@ def in_seconds(table: pl.DataFrame, name: str, kept: Sequence[str] = ("start", "
     return table.drop(*(c for c in SPAN_TITLES if c in table)).with_columns(found)
 
 
-def _plain_decimals(table: pl.DataFrame, start: str, end: str) -> pl.DataFrame:
-    """A span from 1.200 to 600 shows that the mark begins decimals. A fourth decimal then ends the doubt."""
+def _settle_decimal_mark(table: pl.DataFrame, start: str, end: str) -> pl.DataFrame:
+    """Resolve whether "1.200" is 1200 or 1.2, where a row shows it: one that ends at 600 cannot start at
+    1200.
+
+    Such numbers then get a fourth decimal, which `parse_times` can read in only one way.
+    """
     if table[start].dtype != pl.String or table[end].dtype != pl.String:
         return table
     starts = table[start].filter(table[end].str.len_bytes() <= 3)
@@ -64,7 +72,7 @@ def _plain_decimals(table: pl.DataFrame, start: str, end: str) -> pl.DataFrame:
 
 def check_clocks(given: pl.DataFrame, spans: pl.DataFrame, name: str) -> None:
     """Refuse clock times that cannot be counted from a task's start. `spans` is `in_seconds` of `given`."""
-    late = spans["start_s"] >= _MORNING_S
+    late = spans["start_s"] >= _EARLIEST_TIME_OF_DAY_S
     start = given[next(column for column in STARTS if column in given)]
     if not late.any() or start.dtype.is_numeric() or start.dtype == pl.Duration:
         return

@@ -1,4 +1,4 @@
-"""What the sensors' readers share about columns of times."""
+"""Checks and conversions for the time column of a sensor's table."""
 
 from datetime import UTC, datetime
 
@@ -7,23 +7,23 @@ import numpy as np
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
 
-MOST_DAYS = 7
+MAX_DAYS = 7
 _YEAR_2001, _YEAR_2100 = 1e9, 4.1e9
 _COARSE_S = 0.09
 
 
 def from_unix(seconds: float) -> datetime | None:
-    """The clock time, unless it is not one that a device could have shown."""
+    """The UTC time of a Unix timestamp; None outside the years 2001 to 2100, where it cannot be one."""
     return datetime.fromtimestamp(seconds, UTC) if _YEAR_2001 < seconds < _YEAR_2100 else None
 
 
 def check_times(t_s: Floats, rows: Floats, name: str) -> None:
     """Refuse a time far from the rest, and times that a spreadsheet has rounded. `rows` numbers them."""
     known = np.unique(t_s[~np.isnan(t_s)])
-    if len(known) and known[-1] / 2 - known[0] / 2 > MOST_DAYS * 43_200:
+    if len(known) and known[-1] / 2 - known[0] / 2 > MAX_DAYS * 43_200:
         stray = rows[np.nanargmax(np.abs(t_s / 2 - known[len(known) // 2] / 2))]
         raise InputError(
-            f"{name}, row {stray}: this time makes the recording last over {MOST_DAYS} days, which is the "
+            f"{name}, row {stray}: this time makes the recording last over {MAX_DAYS} days, which is the "
             "limit. Correct or remove the row, or check the unit of time."
         )
     if 0 < 2 * len(known) < (~np.isnan(t_s)).sum() - 2 and (np.diff(known) > _COARSE_S).all():

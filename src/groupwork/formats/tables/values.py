@@ -1,4 +1,4 @@
-"""Numbers and times as people type them."""
+"""Parsing numbers and times as people type them, and refusing those that could be read in two ways."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ HOURS_OR_MINUTES = (
     "the spreadsheet has stored the times as hours and minutes, so 1:05 could mean 65 seconds or 65 minutes. "
     "Write them as seconds, or format the cells as text."
 )
-_GROUPED = {",": r"^-?[1-9]\d{0,2}(,\d{3})+$", ".": r"^-?[1-9]\d{0,2}(\.\d{3})+$"}
+_WITH_THOUSANDS = {",": r"^-?[1-9]\d{0,2}(,\d{3})+$", ".": r"^-?[1-9]\d{0,2}(\.\d{3})+$"}
 
 
 def parse_numbers(table: pl.DataFrame, columns: Sequence[str], name: str) -> pl.DataFrame:
@@ -29,10 +29,13 @@ def parse_times(table: pl.DataFrame, columns: Sequence[str], name: str) -> pl.Da
 
 
 def _parse(table: pl.DataFrame, columns: Sequence[str], name: str, times: bool) -> pl.DataFrame:
+    """Try a plain cast first. If any cell fails it, allow for decimal commas, thousands marks and clock
+    times.
+    """
     columns = [c for c in columns if c in table]
-    plain = [_plain(table[c]) for c in columns]
+    plain = [_cast_to_float(table[c]) for c in columns]
     if all(p.null_count() == table[p.name].null_count() and p.is_finite().all() for p in plain) and not (
-        _points_may_group([table[p.name] for p in plain], plain)
+        _point_may_mark_thousands([table[p.name] for p in plain], plain)
     ):
         return table.with_columns(plain)
 
@@ -50,11 +53,13 @@ def _parse(table: pl.DataFrame, columns: Sequence[str], name: str, times: bool) 
     def place(i: int) -> str:
         return f'{name}, row {table["_row"][i % len(table)]}: "{given[i]}" in "{columns[i // len(table)]}"'
 
-    clocks = _clocks(text, name) if times else pl.Series([None] * len(text), dtype=pl.Float64)
+    clocks = _parse_clock_times(text, name) if times else pl.Series([None] * len(text), dtype=pl.Float64)
     digits = text.set(clocks.is_not_null(), None).str.replace_all(r"\b[ '\u2019](\d{3})", "$1")
     mark = _decimal_mark(digits.drop_nulls())
-    if mark is None or (mark == "." and _points_may_group([digits], [digits.cast(pl.Float64, strict=False)])):
-        at = int(digits.str.contains(_GROUPED["." if mark else ","]).arg_max() or 0)
+    if mark is None or (
+        mark == "." and _point_may_mark_thousands([digits], [digits.cast(pl.Float64, strict=False)])
+    ):
+        at = int(digits.str.contains(_WITH_THOUSANDS["." if mark else ","]).arg_max() or 0)
         whole, decimal = re.sub("[,.]", "", digits[at]), digits[at].replace(",", ".").rstrip("0").rstrip(".")
         raise InputError(
             f"{place(at)} could be {whole} or {decimal}. "
@@ -67,7 +72,7 @@ def _parse(table: pl.DataFrame, columns: Sequence[str], name: str, times: bool) 
             "was before. If the points do mark thousands, save the numbers without them."
         )
     other = "," if mark == "." else "."
-    grouped = digits.str.split(mark).list.first().str.contains(_GROUPED[other])
+    grouped = digits.str.split(mark).list.first().str.contains(_WITH_THOUSANDS[other])
     # Where the other mark is not grouping thousands, someone typed it as the decimal mark.
     digits = digits.str.replace_all(other, "", literal=True).zip_with(grouped.fill_null(False), digits)
     values = digits.str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(clocks).set(missing, None)
@@ -83,7 +88,8 @@ def _parse(table: pl.DataFrame, columns: Sequence[str], name: str, times: bool) 
     )
 
 
-def _plain(column: pl.Series) -> pl.Series:
+def _cast_to_float(column: pl.Series) -> pl.Series:
+    """A column as floats, with durations and times of day in seconds, and null where the cast fails."""
     if column.dtype == pl.Duration:
         return (column.dt.total_microseconds() / 1e6).round(6)
     if column.dtype == pl.Time:
@@ -93,19 +99,23 @@ def _plain(column: pl.Series) -> pl.Series:
     return column.cast(pl.Float64, strict=False).fill_nan(None)
 
 
-def _points_may_group(texts: list[pl.Series], numbers: list[pl.Series]) -> bool:
-    """Whether 1.200 stands beside 600: whoever wrote three decimals would have written 600.000."""
+def _point_may_mark_thousands(texts: list[pl.Series], numbers: list[pl.Series]) -> bool:
+    """Whether "1.200" could mean 1200 here.
+
+    That is so if it stands beside "600": someone who wrote three decimals would have written "600.000".
+    """
     if not texts or any(column.dtype != pl.String for column in texts):
         return False
     if not 100 <= max(cast(float, column.abs().max() or 0) for column in numbers) < 1000:
         return False
     text = pl.concat(texts).drop_nulls()
     pointed = text.filter(text.str.contains(".", literal=True))
-    grouped = pointed.str.ends_with("0").any() and pointed.str.contains(_GROUPED["."]).all()
+    grouped = pointed.str.ends_with("0").any() and pointed.str.contains(_WITH_THOUSANDS["."]).all()
     return grouped and pointed.str.starts_with("1.").any() and text.str.contains(r"^\d{3}$").any()
 
 
-def _clocks(text: pl.Series, name: str) -> pl.Series:
+def _parse_clock_times(text: pl.Series, name: str) -> pl.Series:
+    """The seconds of each text such as 1:05 or 00:01:05.250, and null for the others."""
     parts = text.str.replace(_EXCEL_DAY, "").str.extract_groups(_CLOCK).struct.unnest()
     hours, minutes, seconds = (part.str.replace(",", ".").cast(pl.Float64) for part in parts)
     clocks = hours.fill_null(0) * 3600 + minutes * 60 + seconds
@@ -123,9 +133,9 @@ def _decimal_mark(digits: pl.Series) -> str | None:
     commas = digits.filter(digits.str.contains(r"^[-+\d.,eE]*,[-+\d.eE]*$"))
     if not len(commas) or commas.str.contains(r",.*[.,]").any():
         return "."
-    if not commas.str.contains(_GROUPED[","]).all():
+    if not commas.str.contains(_WITH_THOUSANDS[","]).all():
         points = digits.filter(digits.str.contains(r"^[^,]*\.[^,]*$"))
-        return "," if points.str.contains(_GROUPED["."]).all() else "."
+        return "," if points.str.contains(_WITH_THOUSANDS["."]).all() else "."
     if digits.str.contains(".", literal=True).any():
         return "."
     return "," if len(commas) == (digits != "0").sum() else None
