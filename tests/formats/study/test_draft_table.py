@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import polars as pl
 import pytest
 
@@ -31,6 +33,12 @@ def test_any_correction_is_kept_while_other_drafts_are_renewed(tmp_path, column)
         add(path)
     kept = read_drafts(add(path, "Bo", "Shake")).filter(student="Al")
     assert kept[column].cast(pl.Float64).to_list() == [1, 1]
+
+
+def test_runs_at_the_same_time_keep_each_others_rows(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, [tmp_path / "drafts.csv"] * 4, "ABCD"))
+    assert set(read_drafts(tmp_path / "drafts.csv")["student"]) == set("ABCD")
 
 
 def test_a_title_or_a_workbook_saved_by_a_person_is_not_rewritten(tmp_path):

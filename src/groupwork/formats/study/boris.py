@@ -10,7 +10,9 @@ from groupwork.formats.tables.values import parse_times
 _SHARED = {"observation": ["Observation id"], "student": ["Subject"], "code": ["Behavior", "Behaviour"]}
 MAX_MODIFIERS = 50
 # A behaviour may have several sets of modifiers. Newer versions give each set a column.
-_MODIFIERS = {"modifiers": []} | {f"modifier_{n}": list[str]() for n in range(1, MAX_MODIFIERS + 1)}
+_MODIFIERS: dict[str, list[str]] = {
+    title: [] for title in ("modifiers", *(f"modifier_{n}" for n in range(1, MAX_MODIFIERS + 1)))
+}
 _AGGREGATED = {
     **_SHARED,
     "type": ["Behavior type"],

@@ -61,7 +61,7 @@ def _detect_separator(text: str) -> str:
 
     sample = "\n".join(text[:SAMPLE_CHARACTERS].split("\n")[:SAMPLE_LINES])
     dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
-    separator: str = dialect.delimiter if dialect else ""
+    separator = dialect.delimiter if dialect else None
     return "\t" if not separator or _is_one_column(sample, separator) else separator
 
 
