@@ -141,17 +141,14 @@ def _from_hub(
 
 
 def _download(hub: Any, name: str, select: Callable[[list[str]], list[str]]) -> Path:
-    """Say how large the download is, and fetch it with a progress bar for each large file."""
-    wanted = select(hub.list_repo_files(name))
-    with hub.utils.disable_progress_bars():
-        files = hub.snapshot_download(name, allow_patterns=wanted, dry_run=True)
+    """Say how large the download is, then fetch each file. The hub's client draws the progress bars."""
+    files = [hub.hf_hub_download(name, file, dry_run=True) for file in select(hub.list_repo_files(name))]
     if size := sum(file.file_size for file in files if file.will_download):
         print(f"Downloading {name} ({size / 1e6:,.0f} MB), once. Your data stays here.", file=sys.stderr)
-    large = [file.filename for file in files if file.file_size > 1e7]
     # The weights come last, so that finding them means that the download was finished.
-    with hub.utils.disable_progress_bars():
-        folder = hub.snapshot_download(name, allow_patterns=wanted, ignore_patterns=large)
-    return Path(hub.snapshot_download(name, allow_patterns=large) if large else folder)
+    for file in sorted(files, key=lambda file: file.file_size):
+        path = Path(hub.hf_hub_download(name, file.filename))
+    return path.parents[file.filename.count("/")]
 
 
 def fingerprint(name: str) -> str:
