@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel
+.PHONY: demo test lint wheel lowest
 
 demo: .venv/core
 	$(BIN)/groupwork demo
@@ -20,6 +20,17 @@ lint: .venv/all node_modules
 # Builds the wheel, and tries it without PyTorch in a clean environment outside the checkout.
 wheel: .venv/all
 	BIN=$(abspath $(BIN)) bash .ci/wheel
+
+# Tries the lowest version that pyproject.toml allows of each dependency, without PyTorch. Old versions warn
+# about each other, so warnings are no errors here.
+LOWEST_TESTS := tests/cli tests/data tests/formats/tables tests/reports tests/learning/test_estimator.py \
+	tests/learning/test_ngrams.py tests/learning/test_svm.py tests/classroom/test_taps.py \
+	tests/released/test_released_talk.py
+lowest: .venv/all
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct -e ".[text]"
+	$(BIN)/uv pip install --quiet --python .venv/lowest httpx2 hypothesis playwright pympi-ling pytest
+	.venv/lowest/bin/pytest -q -W default --disable-warnings $(LOWEST_TESTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

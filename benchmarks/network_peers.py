@@ -1,19 +1,14 @@
-"""The networks as one would write them plainly in PyTorch, and the CNN as the paper built it in Keras.
+"""The networks as one would write and train them plainly in PyTorch."""
 
-Run as a script, by a Python that has TensorFlow, this prints Keras's seconds for one training step.
-"""
-
-import sys
-import time
-
-import numpy as np
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy
 
 RATINGS = 5
 
 
 def plain_network(method, shape, filters=24, height=2):
     """For inputs of `shape`: (codes,) for the MLP, else (steps, width)."""
-    from torch import nn
 
     class Block(nn.Module):
         def __init__(self, inputs, filters):
@@ -46,9 +41,6 @@ def plain_network(method, shape, filters=24, height=2):
 
 def plain_loop(method, inputs, levels, epochs, steps, validated, batch, **sizes):
     """One fold on every core: `steps` an epoch, then validation. No augmentation is timed."""
-    import torch
-    from torch.nn.functional import cross_entropy
-
     network, x, y = (
         plain_network(method, inputs.shape[1:], **sizes),
         torch.tensor(inputs),
@@ -71,28 +63,3 @@ def plain_loop(method, inputs, levels, epochs, steps, validated, batch, **sizes)
         network.eval()
         with torch.no_grad():
             loss(slice(validated))
-
-
-def keras_step_seconds(width, filters, height, steps):
-    import keras
-    from keras import layers, ops
-
-    def ordinal(y, p):
-        missed = ops.cast(ops.abs(ops.argmax(y, 1) - ops.argmax(p, 1)), "float32")
-        return (1 + missed) * keras.losses.categorical_crossentropy(y, p)
-
-    maps = layers.Conv2D(filters, (height, width)), layers.BatchNormalization(), layers.ReLU()
-    head = layers.GlobalAveragePooling2D(), layers.Dense(RATINGS, "softmax")
-    model = keras.Sequential([keras.Input((24, width, 1)), *maps, *head])
-    model.compile("adam", ordinal)
-    rng = np.random.default_rng(0)
-    x = rng.random((64 * steps, 24, width, 1), np.float32)
-    y = np.eye(RATINGS, dtype=np.float32)[rng.integers(RATINGS, size=len(x))]
-    ends = []
-    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
-    model.fit(x, y, 64, epochs=2, verbose=0, callbacks=[clock])  # The first epoch pays for tracing.
-    return (ends[1] - ends[0]) / steps
-
-
-if __name__ == "__main__":
-    print(*(keras_step_seconds(*map(int, setting.split(","))) for setting in sys.argv[1:]))

@@ -8,7 +8,7 @@ import time
 import warnings
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,8 @@ from network_peers import plain_loop
 
 import groupwork
 from groupwork.api.collaboration import experiment
+from groupwork.api.collaboration_comparison import OPTIMISTIC
+from groupwork.api.collaboration_comparison import plan as comparison_plan
 from groupwork.collaboration.advice.edits import apply_edits
 from groupwork.collaboration.advice.moves import Moves
 from groupwork.collaboration.advice.result import advise
@@ -28,6 +30,7 @@ from groupwork.collaboration.networks import descent
 from groupwork.collaboration.simulation import simulate_study
 from groupwork.learning.evaluation import outer_folds
 from groupwork.learning.folds import validation_split
+from groupwork.reports.comparison import compare_plan
 
 CORES = len(psutil.Process().cpu_affinity()) if hasattr(psutil.Process, "cpu_affinity") else os.cpu_count()
 CNNS = (("role", 24, 2), ("role", 96, 4), ("behaviour", 96, 4))
@@ -78,28 +81,18 @@ def against_plain_loop(trial, **sizes):
 
 
 def cnn_speed():
-    """One of the paper's epochs in each fold. KERAS_PYTHON may name a Python with TensorFlow."""
-    ours, settings = {}, []
+    """An epoch of 10,000 mixup samples of each rating, in each fold."""
     for layer, filters, height in CNNS:
         sizes = {"filters": filters, "height": height}
-        own, plain, width = against_plain_loop(
-            on_demo("cnn", layer, epochs=1, mixup=25_000, **sizes), **sizes
-        )
-        ours[name := f"width {width}, {filters} filters of height {height}"] = own
-        settings.append(f"{width},{filters},{height},{max(10, 400_000 // (width * filters * height))}")
-        show(f"{name}: ms a step, ours and plain", f"{1e3 * own:.2f}, {1e3 * plain:.2f}: {plain / own:.1f}x")
-    if python := os.environ.get("KERAS_PYTHON"):
-        command = [python, Path(__file__).with_name("network_peers.py"), *settings]
-        said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        theirs = [float(seconds) for seconds in said.split()]
-        show("the three together, against Keras", f"{sum(theirs) / sum(ours.values()):.0f}x")
-        for (name, own), keras in zip(ours.items(), theirs, strict=True):
-            show(f"{name}: ms a step in Keras", f"{1e3 * keras:.1f}: {keras / own:.0f}x")
+        trial = on_demo("cnn", layer, epochs=1, mixup=10_000, **sizes)
+        ours, plain, width = against_plain_loop(trial, **sizes)
+        name = f"width {width}, {filters} filters of height {height}: ms a step, ours and plain"
+        show(name, f"{1e3 * ours:.2f}, {1e3 * plain:.2f}: {plain / ours:.1f}x")
 
 
 def mlp_resnet_speed():
     """Batches of 32, which is a tenth of the papers' training cases."""
-    for method, layer, epochs in (("mlp", "role", 150), ("resnet", "role", 25)):
+    for method, layer, epochs in (("mlp", "role", 100), ("resnet", "role", 15)):
         own, plain, _ = against_plain_loop(on_demo(method, layer, epochs=epochs, batch=32))
         show(
             f"{method}: ms a step, ours and plain", f"{1e3 * own:.2f}, {1e3 * plain:.2f}: {plain / own:.1f}x"
@@ -125,24 +118,18 @@ def memory():
     show("the same with shared libraries counted in each process (RSS), MB", round(peak[1] / 1e6))
 
 
-def protocol_speed():
-    """The default's whole evaluation, against the CNN protocol as timed on 391 steps of each setting."""
-    selection = groupwork.Selection(["role"])
-    default = side_by_side({"": lambda: groupwork.evaluate(demo(), selection=selection).record()}, 3)[""]
-    trial = on_demo("cnn", "role", papers=True)
-    fitting, each = (trial.cases.inputs, trial.cases.names, trial.cases.units), []
-    for model in trial.estimator.candidates():
-        short, long = (replace(model, epochs=1, mixup=n) for n in (64, 5064))
-        contenders = {m.mixup: lambda m=m: m.fit(*fitting) for m in (short, long)}
-        if not each:
-            contenders[64]()
-        seconds = side_by_side(contenders, repeats=1, warm=False)
-        each.append((seconds[5064] - seconds[64]) / 391 * 195_400 * 14 / CORES)
-    show("the default's evaluation, seconds", default)
-    show(
-        "the protocol's 12 settings on our CNN, hours", f"{sum(each) / 3600:.1f}: {sum(each) / default:,.0f}x"
-    )
-    show("its quickest setting alone, hours", f"{min(each) / 3600:.2f}: {min(each) / default:,.0f}x")
+def accuracy():
+    """Each method with its defaults on the real studies; then, on cotrack, the papers' optimistic figure."""
+    for name, folds in (("cotrack", 11), ("delidata", 5)):
+        plan = {name: {method: partial(experiment, corpus(name), method) for method in METHODS.names}}
+        print_table(plan, name, folds)
+    plan = comparison_plan(corpus("cotrack"), methods=["mlp", "cnn"], optimistic=True)
+    print_table(plan, OPTIMISTIC, 11)
+
+
+def print_table(plan, title, folds):
+    for row in compare_plan({title: plan[title]}, folds=folds).table(title).iter_rows():
+        print("|", " | ".join(row), "|", flush=True)
 
 
 def stopped_early(model, timeline, layer, target, students):
@@ -186,4 +173,4 @@ def shuffles():
 
 
 if __name__ == "__main__":
-    run_parts(cnn_speed, mlp_resnet_speed, memory, protocol_speed, advice, shuffles)
+    run_parts(cnn_speed, mlp_resnet_speed, memory, accuracy, advice, shuffles)
