@@ -27,8 +27,8 @@ from groupwork.classroom.server import Server, tune_process
 from groupwork.classroom.store import activities, lessons, links, roster, rubrics
 from groupwork.data.rubric import builtin_rubric
 from groupwork.learning.model_file import model_bytes
-from groupwork.movement.events.rule import AGREEING, HOP_S
-from groupwork.movement.windows import WINDOW_S
+from groupwork.movement.events.rule import MIN_WINDOWS
+from groupwork.movement.windows import HOP_S, WINDOW_S
 
 HZ, SEND_S, TAP_S, CHANGE_S = 60, 0.5, 2, 15
 SAMPLES = SHARED / "data/movement/wisdm_watch/samples.parquet"
@@ -169,7 +169,7 @@ def load(phones, seconds):
             [(readings, taps)] = db.execute(query)
             found = db.execute("SELECT group_id, start_s FROM movements ORDER BY start_s").fetchall()
     # A movement is known when the last of its first agreeing windows ends.
-    known_after_s, delays = (WINDOW_S + HOP_S) / 2 + (AGREEING - 1) * HOP_S, []
+    known_after_s, delays = (WINDOW_S + HOP_S) / 2 + (MIN_WINDOWS - 1) * HOP_S, []
     for group, start_s in found:
         if shown[group]:
             delays.append(shown[group].pop(0) - (started_at + start_s + known_after_s))

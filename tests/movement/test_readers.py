@@ -154,7 +154,7 @@ def test_a_still_phone_in_physics_toolbox_has_no_gaps(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("header", "row", "times", "stated", "cause"),
+    ("header", "row", "times", "conventions", "cause"),
     [
         ("time,x,y,z", "{},0,0,9.8", None, {}, "--unit m/s2 or --unit g"),
         ("time,x,y,z", "{},0,0,9.8", None, {"unit": "g"}, "Check the unit"),
@@ -174,9 +174,9 @@ def test_a_still_phone_in_physics_toolbox_has_no_gaps(tmp_path):
         ("t_s,x,y", "{},0,9.8", None, {}, "no columns of time and of acceleration"),
     ],
 )
-def test_what_cannot_be_known_is_asked_for(tmp_path, header, row, times, stated, cause):
+def test_what_cannot_be_known_is_asked_for(tmp_path, header, row, times, conventions, cause):
     with pytest.raises(InputError, match=cause):
-        read_motion(table(tmp_path / "a.csv", header, row, times), **stated)
+        read_motion(table(tmp_path / "a.csv", header, row, times), **conventions)
 
 
 @pytest.mark.parametrize("name", ["sensor_logger/ios.zip", "sensor_logger/ios.json", "phyphox/with_g.xls"])

@@ -10,7 +10,7 @@ from groupwork.cli.learning import Jobs, add_learning_commands, say_evaluation
 from groupwork.cli.options import Json, ModelFile, Pseudonymise, ReportFile, Seed
 from groupwork.cli.output import say, say_json, say_table, warn
 from groupwork.data.errors import InputError
-from groupwork.movement import CONFIDENCE, SEGMENT_S
+from groupwork.movement import FALSE_PER_HOUR, SEGMENT_S
 
 if TYPE_CHECKING:
     from groupwork.learning.experiment import Experiment, Plan
@@ -20,7 +20,13 @@ MethodName = Annotated[str | None, Option(help="kernel (the default), spectrum-c
 Labels = Annotated[str | None, Option(help="communicative, casual, all, or labels with commas between.")]
 AnyOrientation = Annotated[bool, Option("--any-orientation", help="For phones worn any way round.")]
 Segment = Annotated[float, Option(metavar="SECONDS", help="Find one window in each segment of this length.")]
-Confidence = Annotated[float, Option(min=0, max=1, help="Say nothing below this probability.")]
+FalsePerHour = Annotated[
+    float | None,
+    Option(min=0, help=f"Set the threshold for so many false events an hour; {FALSE_PER_HOUR:g} by default."),
+]
+Confidence = Annotated[
+    float | None, Option(min=0, max=1, help="In place of that threshold, say nothing below this probability.")
+]
 Unit = Annotated[str | None, Option(help="m/s2, g or mg, where the file does not say.")]
 Gravity = Annotated[str | None, Option(help="included or removed, where it cannot be told.")]
 Platform = Annotated[
@@ -32,7 +38,7 @@ def add_commands(app: typer.Typer) -> None:
     group = typer.Typer(help="Recognise body movements in phones' motion.", no_args_is_help=True)
     group.command("import")(import_files)
     add_learning_commands(group, experiment, plan)
-    for command in (predict, false_events, grow):
+    for command in (adapt, predict, false_events, grow):
         group.command()(command)
     app.add_typer(group, name="movement")
 
@@ -78,12 +84,34 @@ def import_files(
     samples = movement.import_files(
         files, out, subject=subject, label=label, spans=spans, unit=unit, gravity=gravity, platform=platform
     )
-    held = describe_samples(samples.drop_nulls("label"))
+    contents = describe_samples(samples.drop_nulls("label"))
     if json:
-        say_json(held)
+        say_json(contents)
     else:
         say(f"{out} now holds:")
-        say_table(list(held["labels"][0]), (list(row.values()) for row in held["labels"]))
+        say_table(list(contents["labels"][0]), (list(row.values()) for row in contents["labels"]))
+
+
+def adapt(
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="A folder made by `import`, with about 10 s of each movement.")
+    ],
+    model: Annotated[Path, Option(help="The model to start from, made by `train`.")],
+    out: Annotated[Path, Option(help="The student's own model file to write.")],
+    student: Annotated[
+        str | None, Option(help="Whose recordings to use, if DATA has several people.")
+    ] = None,
+) -> None:
+    """Adapt a model to one student, from a few seconds of the student's own movements."""
+    from groupwork.api import movement
+    from groupwork.formats.output import protect_inputs
+    from groupwork.learning.experiment import save_model
+
+    protect_inputs([data, model], out)
+    adapted = movement.adapt(model, data, student=student)
+    save_model(adapted, out)
+    say(adapted.curve_ and adapted.curve_.describe(FALSE_PER_HOUR), adapted.caution)
+    warn(f"Saved the model as {out}. Use it for this student only, with the phone worn as it was just now.")
 
 
 def predict(
@@ -100,7 +128,8 @@ def predict(
     segment: Annotated[
         float | None, Option(help="Label segments of so many seconds; the paper used 10.")
     ] = None,
-    confidence: Confidence = CONFIDENCE,
+    false_per_hour: FalsePerHour = None,
+    confidence: Confidence = None,
     unit: Unit = None,
     gravity: Gravity = None,
     platform: Platform = None,
@@ -117,7 +146,7 @@ def predict(
             "classroom app's guided recording, and give it with --model."
         )
     protect_inputs([recording, model], out, report)
-    detected = movement.predict(
+    prediction = movement.predict(
         recording,
         model,
         group=group,
@@ -126,24 +155,25 @@ def predict(
         offset_s=offset,
         started_at=started_at,
         study=study,
+        false_per_hour=false_per_hour,
         confidence=confidence,
         segment_s=segment,
         unit=unit,
         gravity=gravity,
         platform=platform,
     )
-    detected = detected.pseudonymised() if pseudonymise else detected
+    prediction = prediction.pseudonymised() if pseudonymise else prediction
     with all_or_none():
-        detected.save(out)
+        prediction.save(out)
         if report:
-            detected.save_report(report)
+            prediction.save_report(report)
     if json:
-        say_json(detected.record())
+        say_json(prediction.record())
     else:
-        say(detected.summary, detected.model.caution)
-        if totals := detected.totals():
+        say(prediction.summary, prediction.caution)
+        if totals := prediction.totals():
             say_table(["movement", "times", "in all"], totals)
-        warn(*detected.notes)
+        warn(*prediction.notes)
     warn(f"Saved the events in {out}", f"Saved the report as {report}" if report else None)
 
 
@@ -151,7 +181,8 @@ def false_events(
     data: Data,
     method: MethodName = None,
     any_orientation: AnyOrientation = False,
-    confidence: Confidence = CONFIDENCE,
+    false_per_hour: FalsePerHour = None,
+    confidence: Confidence = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -159,7 +190,12 @@ def false_events(
     from groupwork.api import movement
 
     found = movement.false_events(
-        data, method, any_orientation=any_orientation, confidence=confidence, seed=seed
+        data,
+        method,
+        any_orientation=any_orientation,
+        false_per_hour=false_per_hour,
+        confidence=confidence,
+        seed=seed,
     )
     if json:
         say_json(found.record())

@@ -13,8 +13,8 @@ from groupwork.data.words import clock, normalise_name
 from groupwork.formats.output import protect_inputs, updating, write_table
 from groupwork.formats.tables.reader import read_table
 from groupwork.formats.tables.values import parse_times
-from groupwork.movement.readers.acceleration import AXES
-from groupwork.movement.readers.motion import Stated, read_motion
+from groupwork.movement.readers.acceleration import AXES, Conventions
+from groupwork.movement.readers.motion import read_motion
 from groupwork.movement.readers.samples import FILE, as_samples, read_samples, samples_file
 from groupwork.movement.readers.sensor_logger import SENSORS
 
@@ -36,7 +36,7 @@ def import_recordings(
     subject: str | None,
     label: str | None,
     spans: Path | None,
-    stated: Stated,
+    conventions: Conventions,
 ) -> pl.DataFrame:
     """Add recordings to the folder's samples, all or none, and give back all that it then holds."""
     file = (samples_file(folder) if folder.is_dir() else None) or folder / FILE
@@ -44,7 +44,7 @@ def import_recordings(
     if spans and (label or len(paths) > 1):
         raise InputError("--spans labels the parts of one recording. Give one file, and no --label.")
     with updating(file):
-        return _add_recordings(paths, file, subject, label, spans, stated)
+        return _add_recordings(paths, file, subject, label, spans, conventions)
 
 
 def _add_recordings(
@@ -53,9 +53,9 @@ def _add_recordings(
     subject: str | None,
     label: str | None,
     spans: Path | None,
-    stated: Stated,
+    conventions: Conventions,
 ) -> pl.DataFrame:
-    held = read_samples(file, whole=True) if file.exists() else None
+    held = read_samples(file, keep_unlabelled=True) if file.exists() else None
     known = {} if held is None else held.partition_by("subject", "recording", as_dict=True)
     known = {
         (normalise_name(str(who)), normalise_name(str(name))): rows for (who, name), rows in known.items()
@@ -64,7 +64,7 @@ def _add_recordings(
     faults, added = Faults(), []
     for path in paths:
         with faults.gather():
-            for rows in _labelled(path, subject, label, spans, stated):
+            for rows in _labelled(path, subject, label, spans, conventions):
                 who, name = rows.row(0)[:2]
                 before = known.setdefault((normalise_name(who), normalise_name(name)), rows)
                 if before is rows:
@@ -93,7 +93,7 @@ def _fingerprint(rows: pl.DataFrame) -> bytes:
 
 
 def _labelled(
-    path: Path, subject: str | None, label: str | None, spans: Path | None, stated: Stated
+    path: Path, subject: str | None, label: str | None, spans: Path | None, conventions: Conventions
 ) -> Iterator[pl.DataFrame]:
     name = recording_name(path)
     # A copy is often called nodding2 or nodding (1).
@@ -105,7 +105,7 @@ def _labelled(
             f"{path.name} does not say who moved, or how. Give --subject and --label, "
             "or name it like ana_nodding or ana_nodding_2."
         )
-    signal, subject = read_motion(path, stated), subject or words[0]
+    signal, subject = read_motion(path, conventions), subject or words[0]
     if spans is None:
         yield as_samples(signal, subject, name, label or " ".join(words[1:]))
         return

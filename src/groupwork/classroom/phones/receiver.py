@@ -22,7 +22,7 @@ from groupwork.classroom.store.links import Link
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
 from groupwork.movement.events.live import Stream
-from groupwork.movement.events.rule import AGREEING, named
+from groupwork.movement.events.rule import EventRule
 from groupwork.movement.methods.recogniser import Recogniser
 from groupwork.movement.windows import WINDOW_S, Windows
 
@@ -191,9 +191,10 @@ class Receiver:
         if activity.model is None or not windows:
             return
         model, proven = activity.model, activity.model.caution is None
-        claims = named(model, *model.claims(np.stack([window.values for window in windows])))
-        for window, claim in zip(windows, claims, strict=True):
-            if found := self._streams[window.phone].joiner.add(window.start_s, *claim):
+        rule = EventRule.for_model(model)
+        votes = rule.votes(model, np.stack([window.values for window in windows]))
+        for window, vote in zip(windows, votes, strict=True):
+            if found := self._streams[window.phone].tracker.add(window.start_s, vote, rule):
                 connection.execute(
                     "INSERT INTO movements VALUES (?, ?, ?, ?, ?, ?, ?) "
                     "ON CONFLICT DO UPDATE SET end_s = excluded.end_s, confidence = excluded.confidence",
@@ -207,7 +208,7 @@ class Receiver:
                         proven,
                     ],
                 )
-                window.delivery.news |= found.windows == AGREEING
+                window.delivery.news |= found.is_new
 
 
 _RECEIVERS: WeakKeyDictionary[Room, Receiver] = WeakKeyDictionary()

@@ -11,4 +11,3 @@ METHODS: Methods[Recogniser] = Methods(
         "spectrum-ensemble": "movement.methods.spectrum:SpectrumEnsemble",
     },
 )
-load_model = METHODS.load

@@ -11,7 +11,7 @@ from groupwork.data.words import normalise_name
 
 AXES = ("x", "y", "z")
 UNITS = {"m/s2": 1.0, "g": STANDARD_GRAVITY, "mg": STANDARD_GRAVITY / 1000}
-MOST_ACCELERATION = 2000.0
+MAX_ACCELERATION = 2000.0
 NO_GRAVITY = (
     "Gravity has been taken out of these readings (linear acceleration), so no movement model can use them."
 )
@@ -22,7 +22,7 @@ class NotMotionError(InputError):
 
 
 @dataclass(frozen=True)
-class Stated:
+class Conventions:
     """What the user says of a recording that does not say it itself.
 
     `unit` is m/s2, g or mg; `gravity` is included or removed; `platform` is android, or ios for signs that
@@ -57,18 +57,18 @@ def unit_factor(unit: str) -> float | None:
     return UNITS.get("m/s2" if spelt in ("ms2", "ms-2", "ms\u22122", "m/s/s", "mps2") else spelt)
 
 
-def steady_pull(signal: Signal) -> float:
+def static_acceleration(signal: Signal) -> float:
     """The usual size of the mean over a second. Movement averages out of it, and gravity does not."""
     first = np.unique(np.floor(signal.t_s - signal.t_s[0]), return_index=True)[1]
     means = np.add.reduceat(signal.values, first) / np.diff(first, append=len(signal))[:, None]
     return float(np.median(np.linalg.norm(means, axis=1)))
 
 
-def is_gravity(pull: float) -> bool:
-    return 0.6 < pull / STANDARD_GRAVITY < 1.6
+def is_gravity(static: float) -> bool:
+    return 0.6 < static / STANDARD_GRAVITY < 1.6
 
 
-def whole_rows(signal: Signal, name: str) -> Signal:
+def complete_rows(signal: Signal, name: str) -> Signal:
     """The samples that have all three axes."""
     kept = ~np.isnan(signal.values).any(axis=1)
     if not kept.any():
@@ -78,22 +78,22 @@ def whole_rows(signal: Signal, name: str) -> Signal:
 
 def standardised(signal: Signal, factor: float, gravity: bool | None, name: str) -> Signal:
     """Readings times `factor`, in m/s². `gravity` is what the file or the user says, and is checked."""
-    signal = whole_rows(signal, name)
-    if (largest := float(np.abs(signal.values).max()) * abs(factor)) > MOST_ACCELERATION:
+    signal = complete_rows(signal, name)
+    if (largest := float(np.abs(signal.values).max()) * abs(factor)) > MAX_ACCELERATION:
         raise InputError(
             f"{name} holds a reading of {largest:,.6g} m/s², which no phone can measure. "
             "Check its unit (--unit) and its decimal marks."
         )
     signal = replace(signal, values=signal.values * factor, units=(ACCELERATION,) * 3)
-    pull = steady_pull(signal)
-    weightless = pull < 0.3 * STANDARD_GRAVITY
-    size = f"its readings settle at {pull:.2f} m/s², where gravity alone gives 9.81"
-    if gravity is None and not is_gravity(pull) and not pull < 0.05 * STANDARD_GRAVITY:
+    static = static_acceleration(signal)
+    weightless = static < 0.3 * STANDARD_GRAVITY
+    size = f"its readings settle at {static:.2f} m/s², where gravity alone gives 9.81"
+    if gravity is None and not is_gravity(static) and not static < 0.05 * STANDARD_GRAVITY:
         raise InputError(
             f"{name} does not say whether gravity is in it, and {size}. "
             "Check the unit (--unit), or say --gravity included or --gravity removed."
         )
-    if gravity and (weightless or pull > 3 * STANDARD_GRAVITY):
+    if gravity and (weightless or static > 3 * STANDARD_GRAVITY):
         raise InputError(f"{name} should include gravity, but {size}. Check its unit (--unit).")
     if gravity is False or weightless:
         return replace(signal, notes=(*signal.notes, NO_GRAVITY))

@@ -15,21 +15,19 @@ from groupwork.formats.readers import Evidence, Reader, choose_reader
 from groupwork.formats.tables.reader import SUFFIXES, Sheet, parse_sheets, parsing_once
 from groupwork.formats.text import read_bytes
 from groupwork.movement.readers import sensor_logger
-from groupwork.movement.readers.acceleration import NO_GRAVITY, NotMotionError, Stated
+from groupwork.movement.readers.acceleration import NO_GRAVITY, Conventions, NotMotionError
 from groupwork.movement.readers.samples import describe_samples, read_samples, samples_file
 from groupwork.movement.readers.table import find_layout, phyphox_starts, read_motion_table
-
-__all__ = ["NotMotionError", "Stated", "describe_motion", "read_motion"]
 
 Members = dict[str, Callable[[], list[Sheet]]]
 """The tables of an export, by their names in lower case with no suffix."""
 _LOGGER_FILES = (*sensor_logger.SENSORS, sensor_logger.GRAVITY, sensor_logger.METADATA)
-_MOST_TABLES = 50
+_MAX_TABLES = 50
 
 
-def read_motion(path: Path, stated: Stated | None = None, *, linear: bool = False) -> Signal:
+def read_motion(path: Path, conventions: Conventions | None = None, *, linear: bool = False) -> Signal:
     """The acceleration in a file, zip or folder. Readings without gravity are refused unless `linear`."""
-    signal = _read(path, stated or Stated())
+    signal = _read(path, conventions or Conventions())
     if NO_GRAVITY in signal.notes and not linear:
         mend = {
             "phyphox": 'In phyphox, record with "Acceleration with g".',
@@ -49,24 +47,24 @@ def describe_motion(path: Path) -> dict[str, object] | None:
         return None
 
 
-def _read(path: Path, stated: Stated) -> Signal:
+def _read(path: Path, conventions: Conventions) -> Signal:
     with parsing_once():
         if reader := choose_reader(READERS, path, path.name):
-            return reader.read(path, stated)
+            return reader.read(path, conventions)
     raise NotMotionError(f"{path.name} is not a table, a zip or a JSON file, so it is no phone recording.")
 
 
-def _read_export(path: Path, stated: Stated) -> Signal:
+def _read_export(path: Path, conventions: Conventions) -> Signal:
     members = _folder(path) if path.is_dir() else _archive(path)
     if any(name in members for name in _LOGGER_FILES):
-        return sensor_logger.read_sensor_logger(_logger_tables(members), path.name, stated)
-    sheets = [sheet for name in list(members)[:_MOST_TABLES] for sheet in members[name]()]
-    return _table(sheets, path.name, stated)
+        return sensor_logger.read_sensor_logger(_logger_tables(members), path.name, conventions)
+    sheets = [sheet for name in list(members)[:_MAX_TABLES] for sheet in members[name]()]
+    return _table(sheets, path.name, conventions)
 
 
-def _read_logger_json(path: Path, stated: Stated) -> Signal:
+def _read_logger_json(path: Path, conventions: Conventions) -> Signal:
     tables = sensor_logger.json_tables(read_bytes(path), path.name)
-    return sensor_logger.read_sensor_logger(tables, path.name, stated)
+    return sensor_logger.read_sensor_logger(tables, path.name, conventions)
 
 
 def _is_table(path: Path) -> bool:
@@ -85,7 +83,7 @@ def _is_logger_table(path: Path) -> bool:
     return any({"time", "seconds_elapsed"} <= set(map(column_key, row)) for row in rows[:20])
 
 
-def _read_logger_table(path: Path, stated: Stated) -> Signal:
+def _read_logger_table(path: Path, conventions: Conventions) -> Signal:
     stem, sheets = path.stem.lower(), _sheets(path)
     if stem not in sensor_logger.SENSORS:
         raise InputError(
@@ -93,13 +91,13 @@ def _read_logger_table(path: Path, stated: Stated) -> Signal:
             "Give the whole folder or zip, or TotalAcceleration.csv or Accelerometer.csv under its own name."
         )
     tables = _logger_tables(_folder(path.parent) | {stem: lambda: sheets})
-    return sensor_logger.read_sensor_logger(tables, path.name, stated, stem)
+    return sensor_logger.read_sensor_logger(tables, path.name, conventions, stem)
 
 
-def _read_table(path: Path, stated: Stated) -> Signal:
+def _read_table(path: Path, conventions: Conventions) -> Signal:
     pauses = path.parent / "meta" / "time.csv"
     unzipped = path.stem.lower() in ("raw data", "accelerometer") and pauses.is_file()
-    return _table(_sheets(path) + (_sheets(pauses) if unzipped else []), path.name, stated)
+    return _table(_sheets(path) + (_sheets(pauses) if unzipped else []), path.name, conventions)
 
 
 READERS: list[Reader[Path, Signal]] = [
@@ -110,7 +108,7 @@ READERS: list[Reader[Path, Signal]] = [
 ]
 
 
-def _table(sheets: list[Sheet], name: str, stated: Stated) -> Signal:
+def _table(sheets: list[Sheet], name: str, conventions: Conventions) -> Signal:
     found = [(sheet, layout) for sheet in sheets if (layout := find_layout(sheet))]
     # An experiment's other sensors may have tables of x, y and z too.
     for kind in ("g-force", "acceleration", "plain", "linear"):
@@ -120,7 +118,7 @@ def _table(sheets: list[Sheet], name: str, stated: Stated) -> Signal:
             raise InputError(f"{name} holds more than one recording: {names}. Give one at a time.")
         if fitting:
             return read_motion_table(
-                *fitting[0], stated, phyphox_starts([s for s in sheets if s is not fitting[0][0]])
+                *fitting[0], conventions, phyphox_starts([s for s in sheets if s is not fitting[0][0]])
             )
     titles = listing(filter(None, sheets[0].top()[0]), 10) if sheets and sheets[0].top() else ""
     raise NotMotionError(

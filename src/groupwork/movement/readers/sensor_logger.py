@@ -16,12 +16,12 @@ from groupwork.formats.tables.timestamps import check_times, from_unix
 from groupwork.formats.tables.values import parse_numbers
 from groupwork.movement.readers.acceleration import (
     AXES,
+    Conventions,
     NotMotionError,
-    Stated,
+    complete_rows,
     is_gravity,
     standardised,
-    steady_pull,
-    whole_rows,
+    static_acceleration,
 )
 
 TOTAL, LINEAR, RAW = "totalacceleration", "accelerometer", "accelerometeruncalibrated"
@@ -75,7 +75,9 @@ def json_tables(data: bytes, name: str) -> Tables:
     return table
 
 
-def read_sensor_logger(tables: Tables, name: str, stated: Stated, only: str | None = None) -> Signal:
+def read_sensor_logger(
+    tables: Tables, name: str, conventions: Conventions, only: str | None = None
+) -> Signal:
     """Acceleration with gravity, from the sensor `only` or else the best that was recorded."""
 
     def read(sensor: str) -> Signal | None:
@@ -86,16 +88,18 @@ def read_sensor_logger(tables: Tables, name: str, stated: Stated, only: str | No
         return standardised(total, 1, True, name)
     linear = read(LINEAR)
     if linear and (gravity := read(GRAVITY)):
-        return standardised(add_gravity(linear, gravity), _sign(tables, name, stated), True, name)
+        return standardised(add_gravity(linear, gravity), _sign(tables, name, conventions), True, name)
     if raw := read(RAW):
         # Gravity is in these readings, so their size tells g from m/s²; and only an iPhone writes g.
-        if is_gravity(steady_pull(raw) * STANDARD_GRAVITY):
+        if is_gravity(static_acceleration(raw) * STANDARD_GRAVITY):
             note = "The readings are in g, as only an iPhone writes them, so their signs were reversed."
             return standardised(replace(raw, notes=(*raw.notes, note)), -STANDARD_GRAVITY, True, name)
         return standardised(raw, 1, True, name)
     if linear:
         note = "Sensor Logger keeps gravity in Gravity.csv: put that file and Metadata.csv beside this one."
-        sign = 1 if tables(METADATA) is None and not stated.platform else _sign(tables, name, stated)
+        sign = (
+            1 if tables(METADATA) is None and not conventions.platform else _sign(tables, name, conventions)
+        )
         return standardised(replace(linear, notes=(*linear.notes, note)), sign, False, name)
     raise InputError(
         f"{name} {'is empty' if only else 'holds no acceleration'}. Give the whole export, recorded with "
@@ -122,20 +126,20 @@ def _signal(table: pl.DataFrame, name: str) -> Signal:
     signal = Signal.of(
         table["seconds_elapsed"], readings, name=name, format="sensor-logger", started_at=started_at
     )
-    return whole_rows(signal, name)
+    return complete_rows(signal, name)
 
 
-def _sign(tables: Tables, name: str, stated: Stated) -> int:
+def _sign(tables: Tables, name: str, conventions: Conventions) -> int:
     metadata = tables(METADATA)
     facts = metadata.row(0, named=True) if metadata is not None and len(metadata) else {}
-    platform = facts.get("platform") or stated.platform
+    platform = facts.get("platform") or conventions.platform
     if not platform:
         raise InputError(
             f"{name} has no Metadata.csv beside it, and an iPhone's signs are the reverse of Android's. "
             "Give the whole export, or say --platform ios or --platform android."
         )
     standardised = str(facts.get("standardisation") or "false").lower()
-    if not Stated(platform=str(platform)).is_ios or standardised in ("true", "1"):
+    if not Conventions(platform=str(platform)).is_ios or standardised in ("true", "1"):
         return 1
     if standardised not in ("false", "0"):
         raise InputError(

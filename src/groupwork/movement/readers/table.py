@@ -13,7 +13,7 @@ from groupwork.data.signal import STANDARD_GRAVITY, Signal
 from groupwork.formats.tables.reader import Sheet, column_key
 from groupwork.formats.tables.timestamps import check_times, from_unix
 from groupwork.formats.tables.values import parse_numbers, parse_times
-from groupwork.movement.readers.acceleration import AXES, Stated, standardised, unit_factor
+from groupwork.movement.readers.acceleration import AXES, Conventions, standardised, unit_factor
 
 _ACCELERATION = r"acc|accel|acceleration|accelerometer|beschleunigung|aceleraci.n|acc.l.ration|acelera..o"
 # The first that a table has is read, so those with gravity come first.
@@ -77,7 +77,7 @@ def _axis(keys: dict[str, str], pattern: str) -> tuple[str, ...]:
 
 
 def read_motion_table(
-    sheet: Sheet, layout: Layout, stated: Stated, starts: pl.DataFrame | None = None
+    sheet: Sheet, layout: Layout, conventions: Conventions, starts: pl.DataFrame | None = None
 ) -> Signal:
     """`starts` has phyphox's `experiment` and `system` time for each press of its start button."""
     titles = [layout.time, *layout.axes]
@@ -88,8 +88,8 @@ def read_motion_table(
                 f'{sheet.name} holds more than one "{column}". To find movements in it, save one recording '
                 "to a file. To train on it, give it the columns of samples.parquet."
             )
-    factor = STANDARD_GRAVITY if layout.kind == "g-force" else unit_factor(layout.unit) or stated.factor
-    gravity = {"g-force": True, "linear": False}.get(layout.kind, stated.has_gravity)
+    factor = STANDARD_GRAVITY if layout.kind == "g-force" else unit_factor(layout.unit) or conventions.factor
+    gravity = {"g-force": True, "linear": False}.get(layout.kind, conventions.has_gravity)
     if factor is None and titles == ["t_s", *AXES]:
         factor = 1.0  # The columns of samples.parquet.
     if factor is None:
@@ -97,7 +97,7 @@ def read_motion_table(
             f'{sheet.name} does not say the unit of "{layout.axes[0]}". Put it in the three titles, as in '
             f'"{layout.axes[0]} (m/s²)"; or give --unit m/s2 or --unit g to `movement import` or `predict`.'
         )
-    if layout.format != "phyphox" and stated.is_ios:  # phyphox turns the signs itself.
+    if layout.format != "phyphox" and conventions.is_ios:  # phyphox turns the signs itself.
         factor = -factor
     table = parse_numbers(table, layout.axes, sheet.name)
     t_s, started_at = _times(table, layout.time, sheet.name)
