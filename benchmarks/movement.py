@@ -11,13 +11,13 @@ from functools import cache
 import numpy as np
 import polars as pl
 from measure import SHARED, run_parts, show, side_by_side, ten_times
+from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
 from groupwork.api import movement
 from groupwork.learning.folds import unit_folds
 from groupwork.learning.metrics import interval, resamples
 from groupwork.movement.methods.kernel import KernelRecogniser
-from groupwork.movement.windows import turned
 
 SETS = ("head", "utd_mhad", "wisdm_watch")
 
@@ -25,6 +25,12 @@ SETS = ("head", "utd_mhad", "wisdm_watch")
 @cache
 def cases_of(name):
     return movement.experiment(SHARED / "data/movement" / name).cases
+
+
+def turned(windows, seed):
+    """Each window as a device would have recorded it at another angle, drawn at random."""
+    rotations = Rotation.random(len(windows), np.random.default_rng(seed)).as_matrix()
+    return (rotations @ windows).astype(np.float32)
 
 
 def minirocket(cases, train):

@@ -51,7 +51,7 @@ def draws(name, people):
         order = rng.permutation(subjects)
         for fold in range(FOLDS[name]):
             test = order[fold :: FOLDS[name]]
-            train = rng.permutation(np.setdiff1d(order, test))[: people]
+            train = rng.permutation(np.setdiff1d(order, test))[:people]
             if len(train) >= people:
                 yield [[r for r in recordings if r.subject in side] for side in (train, test)]
 

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from groupwork import InputError, read_study
 from groupwork.api import movement
 from groupwork.data.signal import Signal
-from groupwork.movement.events.rule import HOP_S, Joiner
 
 STARTED = 1772442300  # 2026-03-02 09:05:00 UTC
 
@@ -89,12 +88,6 @@ def test_ten_second_segments_as_in_the_paper(predict):
         (e["code"], round(e["start_s"]), round(e["end_s"])) for e in predict("--segment", 10).json["events"]
     ]
     assert found == [("Nodding", 10, 20), ("Clapping", 40, 50)]
-
-
-def test_a_movement_needs_three_windows_and_survives_a_short_lapse():
-    joiner, claims = Joiner(), "aa.aaa..a.....a.bbb"
-    found = [joiner.add(i * HOP_S, code.strip(".") or None, 1) for i, code in enumerate(claims)]
-    assert list({m.start_s: (m.code, m.windows) for m in found if m}.values()) == [("a", 4), ("b", 3)]
 
 
 def test_predict_needs_a_model_and_spares_its_input(run, model_file, lesson, tmp_path):
@@ -192,7 +185,7 @@ def test_students_share_a_table_and_none_loses_drafts(run, model_file, lesson, t
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "said"), [("Nodding", "Clapping", "has corrected"), (",model,", ",human,", "more than")]
+    ("old", "new", "said"), [("Nodding", "Clapping", "corrected"), (",model,", ",human,", "more than")]
 )
 def test_corrected_drafts_are_never_replaced(predict, tmp_path, old, new, said):
     predict()

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from groupwork.data.arrays import Ints
 from groupwork.learning.estimator import Arrays, Inputs
@@ -20,6 +21,8 @@ MAX_WINDOWS_FOR_TWO_COPIES = 6000
 MAX_CALIBRATION_WINDOWS = 2000
 FAMILIAR_SHARE = 0.9
 """The share of held-out people's correctly classified windows that count as familiar."""
+ALWAYS_FAMILIAR = 0.6
+"""A familiarity that always suffices, or very uniform training data would shut out everyone else."""
 ADAPTED_DISCRIMINANT_SHARE = 1 / 3
 _BATCH = 2048
 
@@ -67,8 +70,6 @@ class KernelRecogniser(Recogniser):
 
     def _calibrate(self, features: Features, y: Ints, groups: Inputs) -> None:
         """Set the softmax's temperature and the least familiarity, on two inner folds of people."""
-        from scipy.special import softmax
-
         self.inverse_temperature_, self.min_familiarity_ = 3.0, 0.4
         parts = []
         for train, test in inner_folds(groups, 2, self.seed):
@@ -83,7 +84,8 @@ class KernelRecogniser(Recogniser):
             of_truth = (softmax(scores * c, axis=1)[np.arange(len(truth)), truth] for c in candidates)
             log_likelihoods = [np.log(p + 1e-3).mean() for p in of_truth]
             self.inverse_temperature_ = float(candidates[np.argmax(log_likelihoods)])
-            self.min_familiarity_ = float(np.quantile(familiarity[correct], 1 - FAMILIAR_SHARE))
+            usual = float(np.quantile(familiarity[correct], 1 - FAMILIAR_SHARE))
+            self.min_familiarity_ = min(usual, ALWAYS_FAMILIAR)
 
     def refitted(self, windows: Windows, y: Ints) -> Self:
         """A copy fitted on these windows alone, with this model's temperature and least familiarity."""
@@ -107,8 +109,6 @@ class KernelRecogniser(Recogniser):
         return model
 
     def _score_windows(self, windows: Windows) -> WindowScores:
-        from scipy.special import softmax
-
         batches = (self._preprocessed(windows[at : at + _BATCH]) for at in range(0, len(windows), _BATCH))
         parts = (self.classifier_.decision_function(extract_features(batch)) for batch in batches)
         scores, familiarity = map(np.concatenate, zip(*parts, strict=True))

@@ -9,6 +9,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from sklearn.covariance import empirical_covariance, shrunk_covariance
+from sklearn.kernel_approximation import Nystroem
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 
 from groupwork.data.arrays import Floats, Ints
 from groupwork.movement.methods.features import Features, kernel_weights
@@ -68,8 +74,6 @@ class KernelClassifier:
         The examples become landmarks, weighted by a kernel ridge on the errors that the present kernel makes
         on them. The discriminant cannot learn from them, so it keeps only `discriminant_share` of its weight.
         """
-        from sklearn.kernel_ridge import KernelRidge
-
         features = (features - self.mean) / self.scale
         errors = np.eye(self.kernel.shape[1])[y] - self._similarity(features) @ self.kernel
         ridge = KernelRidge(RIDGE_PENALTY, kernel="rbf", gamma=_GAMMA).fit(_weighted(features), errors)
@@ -83,8 +87,6 @@ class KernelClassifier:
 
     def _similarity(self, features: Features) -> Features:
         """The RBF kernel between standardised features and each landmark."""
-        from sklearn.metrics.pairwise import rbf_kernel
-
         return np.asarray(rbf_kernel(_weighted(features), _weighted(self.landmarks), gamma=_GAMMA))
 
 
@@ -100,9 +102,6 @@ def _fit_discriminant(features: Features, one_hot: Features) -> tuple[Features, 
     They equal those of scikit-learn's `LinearDiscriminantAnalysis`, whose solvers decompose the covariance
     and take most of a small model's training time. A Cholesky solve does not.
     """
-    from scipy.linalg import cho_factor, cho_solve
-    from sklearn.covariance import empirical_covariance, shrunk_covariance
-
     counts = one_hot.sum(axis=0)
     means = one_hot.T @ features / np.maximum(counts, 1)[:, None]
     within = empirical_covariance(features - one_hot @ means, assume_centered=True)
@@ -115,9 +114,6 @@ def _fit_discriminant(features: Features, one_hot: Features) -> tuple[Features, 
 
 def _fit_kernel_ridge(features: Features, one_hot: Features, landmarks: Features) -> Features:
     """The (landmarks, labels) weights, by Nyström's method, whose cost is linear in the windows."""
-    from sklearn.kernel_approximation import Nystroem
-    from sklearn.linear_model import Ridge
-
     nystroem = Nystroem(gamma=_GAMMA, n_components=len(landmarks), random_state=0).fit(_weighted(landmarks))
     ridge = Ridge(RIDGE_PENALTY, fit_intercept=False, solver="cholesky", copy_X=False)
     ridge.fit(nystroem.transform(_weighted(features)), one_hot)

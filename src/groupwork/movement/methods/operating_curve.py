@@ -46,6 +46,7 @@ class OperatingCurve:
             strongest_refused = ranked[allowed]
             kept = true_strengths > strongest_refused
             # Any threshold up to the weakest event that is kept does the same here, so take the middle.
+            # The last term bounds that range where nothing is kept, or only far stronger events are.
             weakest_kept = np.r_[true_strengths[kept], ranked[:allowed], 2 * strongest_refused + 1].min()
             point = (strongest_refused + weakest_kept) / 2, 60 * allowed / minutes, true_shares[kept].sum()
             points.append(OperatingPoint(*map(float, point)))

@@ -6,8 +6,15 @@ from hypothesis import strategies as st
 from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal
 from groupwork.movement.events.live import Stream
-from groupwork.movement.events.rule import HOP, HOP_S
-from groupwork.movement.windows import SAMPLES, STEP_S, WINDOW_S, even_runs, segment_windows, sliding_windows
+from groupwork.movement.windows import (
+    HOP_S,
+    SAMPLES,
+    STEP_S,
+    WINDOW_S,
+    resampled_runs,
+    segment_windows,
+    sliding_windows,
+)
 
 
 def signal(t_s, xyz):
@@ -41,14 +48,14 @@ def test_time_always_rises_and_runs_cover_every_sample(times):
 @pytest.mark.parametrize("rate", [20, 50, 60, 100, 500])
 def test_any_rate_gives_the_same_wave(rate):
     t_s = np.arange(0, 10, 1 / rate)
-    [(start_s, run)] = even_runs(signal(t_s, wave(t_s)))
+    [(start_s, run)] = resampled_runs(signal(t_s, wave(t_s)))
     expected = wave(start_s + np.arange(run.shape[1]) * STEP_S)[:, 0]
     assert np.abs(run[0] - expected)[10:-10].max() < 0.06
 
 
 def test_a_fast_vibration_does_not_fold_down_into_a_movement():
     t_s = np.arange(0, 10, 0.002)
-    [(_, run)] = even_runs(signal(t_s, wave(t_s, 1 / STEP_S - 2)))
+    [(_, run)] = resampled_runs(signal(t_s, wave(t_s, 1 / STEP_S - 2)))
     assert np.abs(run[0, 20:-20]).max() < 0.02
 
 
@@ -76,6 +83,6 @@ def test_a_stream_gives_a_whole_recordings_windows_however_it_is_delivered(seed)
     parts[5], parts[6] = parts[6], parts[5]
     stream = Stream()
     found = [window for part in [*parts, parts[-1]] for window in stream.add(t_s[part], xyz[part])]
-    [(_, run)] = even_runs(signal(t_s, xyz))
+    [(_, run)] = resampled_runs(signal(t_s, xyz))
     assert [start_s for start_s, _ in found] == pytest.approx(np.arange(0, t_s[-1] - WINDOW_S, HOP_S))
-    assert np.allclose([window for _, window in found], sliding_windows(run, HOP)[: len(found)], atol=1e-4)
+    assert np.allclose([window for _, window in found], sliding_windows(run)[: len(found)], atol=1e-4)

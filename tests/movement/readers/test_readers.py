@@ -1,5 +1,4 @@
 import csv
-import shutil
 import zipfile
 
 import numpy as np
@@ -80,23 +79,28 @@ def test_linear_plus_gravity_is_the_phones_own_total(motion):
     assert f"{total.started_at:%Y-%m-%d_%H-%M-%S}" == "2023-03-17_15-50-47"
 
 
-def test_an_iphones_signs_need_its_metadata_or_the_users_word(motion, tmp_path):
-    with zipfile.ZipFile(motion / "sensor_logger/ios.zip") as archive:
-        archive.extractall(tmp_path, ["Accelerometer.csv", "Gravity.csv"])
+def sensor_logger(folder, sensor, z):
+    return table(folder / f"{sensor}.csv", "time,seconds_elapsed,z,y,x", f"1700000000000000000,{{}},{z},0,0")
+
+
+def test_an_iphones_signs_need_its_metadata_or_the_users_word(tmp_path):
+    sensor_logger(tmp_path, "Accelerometer", -0.25)
+    sensor_logger(tmp_path, "Gravity", -9.75)
     with pytest.raises(InputError, match="--platform"):
         read_motion(tmp_path)
-    whole = read_motion(motion / "sensor_logger/ios.zip").values
-    assert np.array_equal(read_motion(tmp_path, platform="iOS").values, whole)
+    assert set(read_motion(tmp_path, platform="iOS")["z"]) == {10}
+    (tmp_path / "Metadata.csv").write_text("platform,standardisation\nios,false")
+    assert set(read_motion(tmp_path)["z"]) == {10}
     (tmp_path / "Metadata.csv").write_text("platform,standardisation\nios,true")
-    assert np.array_equal(read_motion(tmp_path).values, -whole)
+    assert set(read_motion(tmp_path)["z"]) == {-10}
     (tmp_path / "Metadata.csv").write_text("platform;standardisation\nios;WAHR")
     with pytest.raises(InputError, match="true or false"):
         read_motion(tmp_path)
 
 
-def test_linear_acceleration_alone_is_refused(motion, tmp_path):
+def test_linear_acceleration_alone_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"Gravity\.csv"):
-        read_motion(shutil.copy(motion / "sensor_logger/android/Accelerometer.csv", tmp_path))
+        read_motion(sensor_logger(tmp_path, "Accelerometer", 0.25))
 
 
 def test_a_phyphox_pause_becomes_a_gap(tmp_path):

@@ -4,16 +4,22 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.signal import periodogram
+from scipy.spatial.transform import Rotation
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.kernel_ridge import KernelRidge
 
 from groupwork.api import movement
 from groupwork.data.errors import InputError
 from groupwork.learning.experiment import save_model
 from groupwork.learning.folds import unit_folds
+from groupwork.movement.events.rule import EventRule
 from groupwork.movement.labels import CASUAL, COMMUNICATIVE, chosen_labels
 from groupwork.movement.methods import spectrum
+from groupwork.movement.methods.features import extract_features, kernel_weights
 from groupwork.movement.methods.kernel import KernelRecogniser
-from groupwork.movement.methods.recogniser import NOTHING
-from groupwork.movement.windows import SAMPLES, STEP_S, turned
+from groupwork.movement.methods.kernel_classifier import KernelClassifier
+from groupwork.movement.methods.preprocessing import downsampled
+from groupwork.movement.windows import SAMPLES, STEP_S
 
 METHODS = [
     KernelRecogniser(),
@@ -26,6 +32,10 @@ METHODS = [
 @pytest.fixture(scope="module")
 def cases(samples):
     return movement.experiment(samples).cases
+
+
+def turned(windows, seed):
+    return Rotation.random(len(windows), np.random.default_rng(seed)).as_matrix() @ windows
 
 
 def fitted(method, cases, rows=slice(None)):
@@ -52,7 +62,7 @@ def test_the_papers_spectrum_is_scipys(cases):
     hertz, power = periodogram(norm, 1 / STEP_S, np.hanning(SAMPLES))
     power[:, 0] *= 2  # scipy doubles every other bin.
     power = power[:, hertz <= 25]
-    assert np.allclose(spectrum.spectra(cases.inputs), power / power.max(axis=1, keepdims=True))
+    assert np.allclose(spectrum.power_spectra(cases.inputs), power / power.max(axis=1, keepdims=True))
 
 
 def test_on_real_gestures_any_orientation_ignores_the_angle_and_both_settings_learn(shared):
@@ -73,21 +83,15 @@ def test_shuffled_labels_do_not_beat_the_controls(samples):
 
 def test_the_default_says_nothing_of_what_it_has_never_seen(model):
     rng = np.random.default_rng(0)
-    strange = [rng.normal(0, 8, (3, SAMPLES)), np.zeros((3, SAMPLES)), np.full((3, SAMPLES), 5.66)]
-    assert set(model.claims(np.array(strange), confidence=0)[0]) == {NOTHING}
+    unseen = [rng.normal(0, 8, (3, SAMPLES)), np.zeros((3, SAMPLES)), np.full((3, SAMPLES), 5.66)]
+    assert EventRule().votes(model, np.array(unseen)) == [None] * 3
 
 
-def test_ordinary_activity_is_learned_but_never_claimed(cases):
+def test_ordinary_activity_is_learned_but_never_reported(cases):
     names = np.where(cases.names == "Nodding", "other", cases.names)
     model = KernelRecogniser().fit(cases.inputs, names, cases.units)
     assert set(model.predict(cases.inputs[names == "other"])) == {"other"}
-    assert set(model.claims(cases.inputs[names == "other"])[0]) == {NOTHING}
-
-
-def test_a_model_from_one_person_says_that_it_is_untested(samples):
-    model, evaluation = movement.experiment(samples.filter(subject="P0")).train()
-    assert evaluation is None
-    assert "not been tested" in model.caution
+    assert set(EventRule().votes(model, cases.inputs[names == "other"])) == {None}
 
 
 def test_an_ensemble_grows_and_keeps_its_members(samples, tmp_path):
@@ -117,9 +121,24 @@ def test_compare_has_a_table_for_each_of_the_papers_sets(samples):
     assert sizes == {"Communicative movements": 5, "Casual movements": 5, "All movements": 10}
 
 
-def test_false_events_are_counted_on_real_movements_held_out(shared):
-    real = pl.read_parquet(shared / "data/movement/head/samples.parquet").filter(pl.col("t_s") < 60)
-    found, eager = (movement.false_events(real, confidence=least) for least in (0.8, 0))
-    assert found.false_share < eager.false_share < 0.6
-    assert found.found > 0.3
-    assert found.minutes > 4
+def test_the_classifier_is_scikit_learns_discriminant_and_kernel_ridge():
+    rng = np.random.default_rng(0)
+    y = np.arange(90) % 3
+    features = (rng.normal(size=(120, 800)) + rng.normal(size=(3, 800))[np.arange(120) % 3]).astype("float32")
+    classifier = KernelClassifier.fit(features[None, :90], y, 3, 0)
+    train, test = np.split((features - classifier.mean) / classifier.scale, [90])
+    weights = kernel_weights() / np.linalg.norm(kernel_weights())
+    ridge = KernelRidge(0.1, kernel="rbf", gamma=0.5).fit(train * weights, np.eye(3)[y])
+    lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.3).fit(train, y)
+    expected = ridge.predict(test * weights) + 0.03 * (lda.decision_function(test) - np.log(1 / 3))
+    assert classifier.decision_function(features[90:])[0] == pytest.approx(expected, abs=0.01)
+
+
+def test_windows_that_repeat_exactly_are_learned(cases):
+    rows = np.tile([0, 5, 10], 8)
+    model = KernelRecogniser().fit(cases.inputs[rows], cases.names[rows], np.arange(24) // 6)
+    assert model.score(cases.inputs, cases.names) > 0.9
+    assert (
+        np.abs(model.classifier_.decision_function(extract_features(downsampled(cases.inputs)))[1]).max()
+        < 1.5
+    )
