@@ -1,29 +1,21 @@
-"""The coders of utterances: loading, training, scoring and using one."""
+"""Talk: who takes part, draft codes for utterances, and models of your own codes or roles."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any
 
-from groupwork.api.workflows import comparing, evaluating, training
-from groupwork.data.errors import InputError
-from groupwork.data.extras import require
 from groupwork.data.rubric import Rubric
 from groupwork.data.selection import Selection
-from groupwork.data.study import Study
-from groupwork.data.validation import Frame
-from groupwork.formats.study.rubric_file import read_rubric
-from groupwork.formats.study.source import File, Source, as_paths, read_study
-from groupwork.learning.cases import Cases
-from groupwork.learning.experiment import Experiment, Methods, Plan
+from groupwork.formats.study.source import File, Source
+from groupwork.learning.experiment import Experiment, Plan, run_evaluation
 from groupwork.learning.scores import Evaluation
+from groupwork.reports.comparison import Comparison, compare_plan
 from groupwork.talk.coding import ready
-from groupwork.talk.coding.cases import Coded, coded_utterances
-from groupwork.talk.coding.coder import Coder, ContextCoder
-from groupwork.talk.coding.evaluation import CoderEvaluation, explain, learning_curve
-from groupwork.talk.drafts.result import Drafts, confirm, draft
+from groupwork.talk.coding.coder import Coder
+from groupwork.talk.drafts.confirmation import confirm
+from groupwork.talk.drafts.result import Drafts, draft
+from groupwork.talk.experiment import METHODS, TalkModel, build_experiment, comparison_plan, read_cases
 from groupwork.talk.participation.result import participation
-from groupwork.talk.readers.spoken_study import read_spoken_study
+from groupwork.talk.roles.detector import RoleDetector
 from groupwork.talk.source import Talk, read_talk
 
 __all__ = [
@@ -38,43 +30,168 @@ __all__ = [
     "train",
 ]
 
-METHODS = Methods[Coder](
-    "talk",
-    {
-        "context": "talk.coding.coder:ContextCoder",
-        "cues": "talk.coding.coder:CueCoder",
-        "tfidf": "talk.coding.coder:TfidfCoder",
-        "phrases": "talk.coding.ready:ReadyCoder",
-        "ready": "talk.coding.ready:FiveCodeCoder",
-    },
-)
 
+def load_model(path: File | None = None) -> TalkModel:
+    """Read a talk model.
 
-def load_model(path: File | None = None) -> Coder:
-    """A coder from a model file, or else the ready coder."""
+    Args:
+        path: A file that `talk train` or `groupwork.save_model` wrote. By default, the ready coder.
+
+    Returns:
+        A coder of utterances or a detector of roles, for `predict`.
+
+    Example:
+        >>> talk.load_model().predict(["Why did it sink?"])
+    """
     return METHODS.load(path or ready.WEIGHTS)
 
 
-def predict(source: Talk, model: Coder | File | None = None, *, pseudonymise: bool = False) -> Drafts:
-    """Draft codes for each utterance, from the ready coder unless a model is given.
+def predict(source: Talk, model: TalkModel | File | None = None, *, pseudonymise: bool = False) -> Drafts:
+    """Draft a code for each utterance or, with a model of roles, for each student and minute.
 
-    See `read_talk` for options.
+    Args:
+        source: Transcripts, recordings or a study, by path, or what `read_talk` returns. Use `read_talk`
+            to name the group, add silent members or leave out the teacher.
+        model: A model from `train`, or its file. By default, the ready coder.
+        pseudonymise: Replace names, and keep the words out of the result.
+
+    Returns:
+        The drafts. `to_pandas()` gives the events, `review` lists them with the least certain first, and
+        `save`, `to_elan` and `save_report` write them.
+
+    Example:
+        >>> talk.predict("group 3.vtt").to_elan("drafts.eaf")
     """
-    return draft(source, model if isinstance(model, Coder) else load_model(model), pseudonymise)
+    return draft(
+        source, model if isinstance(model, Coder | RoleDetector) else load_model(model), pseudonymise
+    )
 
 
-@dataclass(frozen=True, eq=False)
-class CoderExperiment(Experiment[Coder]):
-    """An experiment whose evaluation adds scores by code, the human coders' kappa and a learning curve."""
+def train(
+    data: Source,
+    method: str | None = None,
+    *,
+    layer: str | None = None,
+    selection: Selection | None = None,
+    rubric: Rubric | File | None = None,
+    encoder: str | None = None,
+    hold_out: str | None = None,
+    folds: int | None = None,
+    jobs: int | None = None,
+    seed: int = 0,
+) -> TalkModel:
+    """Learn people's codes from talk, and score the model on held-out groups.
 
-    cases: Coded
-    curve: bool = True
+    Args:
+        data: A `Study`, a table of events, or a path. The talk is in its events' `text` or on speech tiers.
+        method: For utterances' codes, "context" (the default), "tfidf" or "cues". For roles, "roles".
+        layer: The layer to learn, if there are several: utterances' codes, or a state layer such as "role".
+        selection: Which coder's codes, and which modality's, to learn from.
+        rubric: A rubric, or the path of one, to use in place of the study's own.
+        encoder: The sentence encoder of the method "context", by name or folder.
+        hold_out: A column, such as "class", whose values are held out whole. By default, groups are.
+        folds: How many folds. By default one for each group up to 25 groups, else 10.
+        jobs: How many cores to use. By default all, where that pays.
+        seed: The same input and seed give the same result.
 
-    def _with_details(
-        self, found: Evaluation, folds: int | None, jobs: int | None, test: Cases | None
-    ) -> CoderEvaluation:
-        curve = learning_curve(found, self.estimator, folds, jobs) if self.curve else {}
-        return explain(found, self.estimator, test if isinstance(test, Coded) else self.cases, curve)
+    Returns:
+        The model, fitted on all the data. Its `held_out_` has the scores, and `caution` says if it should
+        not be relied on.
+
+    Example:
+        >>> coder = talk.train("study", layer="move")
+        >>> talk.predict("group 9.vtt", coder)
+    """
+    built = experiment(data, method, selection, layer=layer, rubric=rubric, encoder=encoder, seed=seed)
+    return built.train(hold_out, folds, jobs)[0]
+
+
+def evaluate(
+    data: Source,
+    method: str | None = None,
+    *,
+    layer: str | None = None,
+    selection: Selection | None = None,
+    rubric: Rubric | File | None = None,
+    encoder: str | None = None,
+    hold_out: str | None = None,
+    folds: int | None = None,
+    jobs: int | None = None,
+    test: Source | None = None,
+    control: str | Sequence[str] = (),
+    curve: bool = True,
+    seed: int = 0,
+) -> Evaluation:
+    """Score a method on groups that it has not seen, beside controls.
+
+    Args:
+        data: A `Study`, a table of events, or a path. The talk is in its events' `text` or on speech tiers.
+        method: For utterances' codes, "context" (the default), "tfidf" or "cues". For roles, "roles".
+        layer: The layer to learn, if there are several: utterances' codes, or a state layer such as "role".
+        selection: Which coder's codes, and which modality's, to learn from.
+        rubric: A rubric, or the path of one, to use in place of the study's own.
+        encoder: The sentence encoder of the method "context", by name or folder.
+        hold_out: A column, such as "class", whose values are held out whole. By default, groups are.
+        folds: How many folds. By default one for each group up to 25 groups, else 10.
+        jobs: How many cores to use. By default all, where that pays.
+        test: A second study to score on, in place of cross-validation.
+        control: Columns, such as "task", that each serve as a further control.
+        curve: For utterances' codes, also show how kappa grows with the number of coded groups.
+        seed: The same input and seed give the same result.
+
+    Returns:
+        The held-out scores and predictions. For utterances' codes it also has `codes`, each code's scores;
+        `people`, the human coders' agreement; and `curve`.
+
+    Example:
+        >>> talk.evaluate("study", layer="move").scores()["kappa"]
+    """
+    build = partial(
+        experiment,
+        method=method,
+        selection=selection,
+        layer=layer,
+        rubric=rubric,
+        encoder=encoder,
+        seed=seed,
+        curve=curve,
+    )
+    return run_evaluation(build, data, test=test, hold_out=hold_out, folds=folds, jobs=jobs, control=control)
+
+
+def compare(
+    data: Source,
+    *,
+    layer: str | None = None,
+    selection: Selection | None = None,
+    rubric: Rubric | File | None = None,
+    encoder: str | None = None,
+    hold_out: str | None = None,
+    folds: int | None = None,
+    jobs: int | None = None,
+    seed: int = 0,
+) -> Comparison:
+    """Score every method that can learn a layer, on the same folds.
+
+    Args:
+        data: A `Study`, a table of events, or a path. The talk is in its events' `text` or on speech tiers.
+        layer: The layer to learn, if people coded several.
+        selection: Which coder's codes, and which modality's, to learn from.
+        rubric: A rubric, or the path of one, to use in place of the study's own.
+        encoder: The sentence encoder of the method "context", by name or folder.
+        hold_out: A column, such as "class", whose values are held out whole. By default, groups are.
+        folds: How many folds. By default one for each group up to 25 groups, else 10.
+        jobs: How many cores to use. By default all, where that pays.
+        seed: The same input and seed give the same result.
+
+    Returns:
+        A table with a row for each method, and a verdict.
+
+    Example:
+        >>> talk.compare("study", layer="move").save("methods.html")
+    """
+    methods = plan(data, selection, layer=layer, rubric=rubric, encoder=encoder, seed=seed)
+    return compare_plan(methods, hold_out, folds, jobs)
 
 
 def experiment(
@@ -87,40 +204,9 @@ def experiment(
     encoder: str | None = None,
     seed: int = 0,
     curve: bool = True,
-) -> CoderExperiment:
-    """A method with the utterances that people coded in one layer of a study."""
-    return _experiment(_coded(data, rubric, selection, layer), method, encoder, seed, curve)
-
-
-def _coded(
-    data: Source, rubric: Rubric | File | None, selection: Selection | None, layer: str | None
-) -> Coded:
-    selection = selection or Selection()
-    selection = replace(selection, layers=[layer]) if layer else selection
-    if isinstance(data, Study | Frame):
-        return coded_utterances(read_study(data, rubric), selection)
-    scheme = rubric if rubric is None or isinstance(rubric, Rubric) else read_rubric(Path(rubric))
-    study, speech = read_spoken_study(as_paths(data), scheme)
-    return coded_utterances(study, selection, speech)
-
-
-def _experiment(
-    coded: Coded, method: str | None, encoder: str | None, seed: int, curve: bool
-) -> CoderExperiment:
-    kind = METHODS(method)
-    settings: dict[str, Any] = {"encoder": encoder} if encoder else {}
-    if kind in (ready.ReadyCoder, ready.FiveCodeCoder):
-        raise InputError(
-            'The "ready" coder is fitted already. To fit its like on your own codes, use --method cues.'
-        )
-    if kind is ContextCoder:
-        require("onnxruntime", "text")
-    elif encoder:
-        raise InputError(f'The method "{kind.method}" uses no encoder. Leave out --encoder.')
-    coder = kind(
-        layer=coded.layer, rubric=coded.rubric, combinations=coded.combinations, seed=seed, **settings
-    )
-    return CoderExperiment(coder, coded, curve=curve)
+) -> Experiment[TalkModel]:
+    """A method and its cases, not yet fitted. The arguments are those of `evaluate`."""
+    return build_experiment(read_cases(data, selection, layer, rubric), method, encoder, seed, curve)
 
 
 def plan(
@@ -131,15 +217,6 @@ def plan(
     rubric: Rubric | File | None = None,
     encoder: str | None = None,
     seed: int = 0,
-) -> Plan[Coder]:
-    """Every method on one layer, for `compare`."""
-    coded = _coded(data, rubric, selection, layer)
-    encoders = {"context": encoder, "cues": None, "tfidf": None}
-    return {
-        coded.layer: {
-            name: partial(_experiment, coded, name, own, seed, False) for name, own in encoders.items()
-        }
-    }
-
-
-evaluate, train, compare = evaluating(experiment), training(experiment), comparing(plan)
+) -> Plan[TalkModel]:
+    """The experiments that `compare` runs. The arguments are those of `compare`."""
+    return comparison_plan(read_cases(data, selection, layer, rubric), encoder, seed)

@@ -12,14 +12,13 @@ from groupwork.cli.options import Json, Pseudonymise, ReportFile, RubricFile, Se
 from groupwork.cli.output import say, say_json, say_table, warn
 
 if TYPE_CHECKING:
-    from groupwork.api.talk import CoderExperiment
     from groupwork.data.selection import Selection
     from groupwork.data.transcript import Transcript
-    from groupwork.learning.experiment import Plan
-    from groupwork.talk.coding.coder import Coder
+    from groupwork.learning.experiment import Experiment, Plan
+    from groupwork.talk.experiment import TalkModel
     from groupwork.talk.participation.result import GroupTalk
 
-Layer = Annotated[str | None, Option(metavar="NAME", help="The layer to learn, if the study has several.")]
+Layer = Annotated[str | None, Option(metavar="NAME", help="The layer to learn: utterances' codes, or roles.")]
 CoderName = Annotated[str | None, Option(help="Learn from this person's codes alone.")]
 Modality = Annotated[str | None, Option(help="Use the codes made in this modality.")]
 Encoder = Annotated[
@@ -108,7 +107,7 @@ def participation(
     from groupwork.talk.source import read_talk
 
     protect_inputs(read.keywords["data"], out, report)
-    found = measured(read_talk(_noted(read(words=False), pseudonymise), pseudonymise=pseudonymise))
+    found = measured(read_talk(_warn_of_notes(read(words=False), pseudonymise), pseudonymise=pseudonymise))
     table = found.table()
     with all_or_none():
         written = [
@@ -129,12 +128,12 @@ def predict(
     ] = None,
     report: ReportFile = None,
     model: Annotated[
-        Path | None, Option(help="A coder made by `talk train`. By default, the ready coder.")
+        Path | None, Option(help="A model made by `talk train`. By default, the ready coder.")
     ] = None,
     pseudonymise: Pseudonymise = False,
     json: Json = False,
 ) -> None:
-    """Draft a code for each utterance, for a person to check."""
+    """Draft a code for each utterance, or roles with a model of them, for a person to check."""
     from groupwork.api import talk
     from groupwork.formats.output import all_or_none
     from groupwork.talk.drafts.result import check_outputs
@@ -143,7 +142,7 @@ def predict(
         out, elan = None, out
     check_outputs(read.keywords["data"], model, out, elan, report)
     coder = talk.load_model(model)
-    drafts = talk.predict(_noted(read(), pseudonymise), coder, pseudonymise=pseudonymise)
+    drafts = talk.predict(_warn_of_notes(read(), pseudonymise), coder, pseudonymise=pseudonymise)
     with all_or_none():
         elans = drafts.to_elan(elan) if elan else []
         written = [*elans, out and drafts.save(out), report and drafts.save_report(report)]
@@ -175,7 +174,8 @@ def experiment(
     data: StudyPath,
     layer: Layer = None,
     method: Annotated[
-        str | None, Option(help="context (the default); or tfidf or cues, which need no extra.")
+        str | None,
+        Option(help="For utterances: context (the default), or tfidf or cues, which need no extra."),
     ] = None,
     coder: CoderName = None,
     modality: Modality = None,
@@ -183,7 +183,7 @@ def experiment(
     encoder: Encoder = None,
     curve: Annotated[bool, Option(help="Have `evaluate` show how kappa grows with the coded groups.")] = True,
     seed: Seed = 0,
-) -> "CoderExperiment":
+) -> "Experiment[TalkModel]":
     from groupwork.api import talk
 
     chosen = _selection(layer, coder, modality)
@@ -198,7 +198,7 @@ def plan(
     rubric: RubricFile = None,
     encoder: Encoder = None,
     seed: Seed = 0,
-) -> "Plan[Coder]":
+) -> "Plan[TalkModel]":
     from groupwork.api import talk
 
     return talk.plan(data, _selection(layer, coder, modality), rubric=rubric, encoder=encoder, seed=seed)
@@ -210,7 +210,7 @@ def _selection(layer: str | None, coder: str | None, modality: str | None) -> "S
     return Selection([layer] if layer else (), coder, modality)
 
 
-def _noted(transcript: "Transcript", pseudonymise: bool) -> "Transcript":
+def _warn_of_notes(transcript: "Transcript", pseudonymise: bool) -> "Transcript":
     """Notes name students and files, so pseudonymised results lack them. The user must still see them."""
     if pseudonymise:
         warn(*transcript.notes)

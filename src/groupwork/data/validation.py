@@ -5,6 +5,7 @@ A reader may add the columns `_file`, `_tier` and `_row`, which give each fault 
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from difflib import get_close_matches
 from functools import cache
 from typing import Any, Protocol, cast, runtime_checkable
 
@@ -254,6 +255,14 @@ class _Validator:
             if normalise_name(str(name)) not in self.rubric.layer_spellings():
                 codes = {code: Code() for code in {normalise_name(c): c for c in rows["code"]}.values()}
                 self.rubric = self.rubric.with_layers({str(name): Layer(kind="event", codes=codes)})
+            elif (layer := self.rubric.layers.get(str(name))) and layer.kind == "event" and not layer.weights:
+                # A later detector may know more codes than the rubric. One that is nearly known is a typo.
+                known = layer.spellings()
+                new = {
+                    c: Code() for c in rows["code"] if not get_close_matches(normalise_name(c), known, 1, 0.7)
+                }
+                extended = layer.model_copy(update={"codes": layer.codes | new})
+                self.rubric = self.rubric.with_layers({str(name): extended})
 
     def times(self, events: pl.DataFrame) -> pl.DataFrame:
         """Refuse events that end before they start, or lie outside the longest possible task."""

@@ -44,4 +44,4 @@ def tfidf(counts: Any, weights: Vectors) -> Any:
     """`hashed_ngrams` weighted by `inverse_frequency`, with rows of length 1."""
     transformer = TfidfTransformer()
     transformer.idf_ = weights
-    return transformer.transform(counts) if counts.shape[0] else counts
+    return transformer.transform(counts) if all(counts.shape) else counts

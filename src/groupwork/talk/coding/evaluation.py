@@ -9,16 +9,16 @@ from groupwork.data.arrays import Ints
 from groupwork.learning import agreement, metrics
 from groupwork.learning.evaluation import evaluate, outer_folds
 from groupwork.learning.scores import Evaluation, Score
-from groupwork.talk.coding.cases import Coded, Codes
-from groupwork.talk.coding.coder import Coder
+from groupwork.talk.coding.cases import Codes, UtteranceCases
+from groupwork.talk.coding.coder import LinearCoder
 
 CURVE_POINTS = 5
-_LEVEL = 0.02
+_MIN_USEFUL_GAIN = 0.02
 
 
 @dataclass(frozen=True)
 class CodeScore:
-    """One code against all the others."""
+    """The scores of one code, taken as a yes-or-no question about each utterance."""
 
     code: str
     utterances: int
@@ -29,7 +29,7 @@ class CodeScore:
 
 
 @dataclass(frozen=True)
-class People:
+class HumanAgreement:
     """Cohen's kappa where two or more people coded: among them, and of the model with each."""
 
     utterances: int
@@ -39,10 +39,16 @@ class People:
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class CoderEvaluation(Evaluation):
-    """`curve` gives the kappa on the same held-out utterances after learning from so many groups."""
+    """A coder's held-out scores.
+
+    Attributes:
+        codes: Each code's scores.
+        people: The human coders' agreement, if two or more coded the same utterances.
+        curve: Kappa on the same held-out utterances, by the number of groups that were learned from.
+    """
 
     codes: list[CodeScore]
-    people: People | None
+    people: HumanAgreement | None
     curve: dict[int, Score]
 
     def further_tables(self) -> dict[str, tuple[list[str], list[list[str]]]]:
@@ -74,20 +80,22 @@ class CoderEvaluation(Evaluation):
         }
 
 
-def explain(found: Evaluation, coder: Coder, tested: Coded, curve: dict[int, Score]) -> CoderEvaluation:
-    """The evaluation with scores by code and the people's.
+def detailed_evaluation(
+    found: Evaluation, coder: LinearCoder, tested: UtteranceCases, curve: dict[int, Score]
+) -> CoderEvaluation:
+    """Add each code's scores, the human coders' agreement and the learning curve to an evaluation.
 
-    Its tested cases are among the last of `tested`.
+    `tested` holds the cases that were scored: all of them, or a second study's, which come last in `found`.
     """
     rows = found.tested - (len(found.cases.truth) - len(tested.codes))
     combinations = {**tested.combinations, **coder.combinations}
     answers = [tuple(combinations.get(label, [label])) for label in found.cases.labels]
     predicted = [answers[label] for label in found.predicted]
     codes = code_scores([tested.codes[row] for row in rows], predicted)
-    people = _people(
+    people = _human_agreement(
         [tested.by_coder[row] for row in rows], predicted, found.cases.units[found.tested], found.seed
     )
-    notes = [_beside_people(people), _when_to_stop(curve, people, found.unit_plural), *found.notes]
+    notes = [_agreement_note(people), _curve_note(curve, people, found.unit_plural), *found.notes]
     settings = {field.name: getattr(found, field.name) for field in fields(found)}
     settings["notes"] = tuple(filter(None, notes))
     return CoderEvaluation(**settings, codes=codes, people=people, curve=curve)
@@ -97,10 +105,10 @@ def code_scores(truth: list[Codes], predicted: list[Codes]) -> list[CodeScore]:
     """Each code's scores, the commonest code first."""
     found = []
     for code in sorted({code for codes in (*truth, *predicted) for code in codes}):
-        true, said = (
+        true, given = (
             np.array([code in codes for codes in side], dtype=np.int64) for side in (truth, predicted)
         )
-        confusion = metrics.confusions(true, said, 2, np.zeros_like(true), 1)[0]
+        confusion = metrics.confusions(true, given, 2, np.zeros_like(true), 1)[0]
         scores = {name: float(values[1]) for name, values in metrics.label_scores(confusion).items()}
         found.append(
             CodeScore(code, int(true.sum()), **scores, kappa=metrics.number(metrics.kappa(confusion)))
@@ -108,7 +116,9 @@ def code_scores(truth: list[Codes], predicted: list[Codes]) -> list[CodeScore]:
     return sorted(found, key=lambda score: -score.utterances)
 
 
-def learning_curve(found: Evaluation, coder: Coder, folds: int | None, jobs: int | None) -> dict[int, Score]:
+def learning_curve(
+    found: Evaluation, coder: LinearCoder, folds: int | None, jobs: int | None
+) -> dict[int, Score]:
     """Kappa on the same folds after learning from half of the groups, a quarter, and so on."""
     cases = replace(found.cases, controls={}, people=None)
     most = min(len(np.unique(cases.units[train])) for train, _ in outer_folds(cases, folds, coder.seed))
@@ -117,9 +127,9 @@ def learning_curve(found: Evaluation, coder: Coder, folds: int | None, jobs: int
     return curve | {most: found.scores()["kappa"]}
 
 
-def _people(
+def _human_agreement(
     by_coder: list[dict[str, Codes]], predicted: list[Codes], units: Ints, seed: int
-) -> People | None:
+) -> HumanAgreement | None:
     shared = [case for case, codings in enumerate(by_coder) if len(codings) > 1]
     if not shared:
         return None
@@ -143,10 +153,10 @@ def _people(
         for case, given in among
         for i, codes in given.items()
     ]
-    return People(len(shared), kappa(among), kappa(against))
+    return HumanAgreement(len(shared), kappa(among), kappa(against))
 
 
-def _beside_people(people: People | None) -> str:
+def _agreement_note(people: HumanAgreement | None) -> str:
     if people is None:
         return (
             "No utterance has two coders, so there is no human kappa to compare with. "
@@ -159,20 +169,21 @@ def _beside_people(people: People | None) -> str:
     )
 
 
-def _when_to_stop(curve: dict[int, Score], people: People | None, units: str) -> str | None:
+def _curve_note(curve: dict[int, Score], people: HumanAgreement | None, units: str) -> str | None:
+    """Say whether coding more groups is likely to help, from the last doubling in the learning curve."""
     points = [(groups, score) for groups, score in curve.items() if score.value is not None]
     if len(points) < 2:
         return None
     (half, earlier), (most, latest) = points[-2:]
     gain = (latest.value or 0) - (earlier.value or 0)
-    said = f"Going from {half} to {most} coded {units} changed kappa by {gain:+.2f}."
+    change = f"Going from {half} to {most} coded {units} changed kappa by {gain:+.2f}."
     if latest.interval is None or latest.interval[1] - latest.interval[0] > 0.2:
-        return f"{said} The scores are too uncertain to say when to stop; code more {units}."
+        return f"{change} The scores are too uncertain to say when to stop; code more {units}."
     if people and (people.model_kappa.value or 0) >= (people.kappa.value or 1):
         return (
-            f"{said} The model agrees with your coders as well as they do with each other, "
+            f"{change} The model agrees with your coders as well as they do with each other, "
             "so more coding will add little."
         )
-    if gain < _LEVEL:
-        return f"{said} It has levelled off, so coding more {units} will add little."
-    return f"{said} It is still rising; coding twice as many may add up to as much again."
+    if gain < _MIN_USEFUL_GAIN:
+        return f"{change} It has levelled off, so coding more {units} will add little."
+    return f"{change} It is still rising; coding twice as many may add up to as much again."

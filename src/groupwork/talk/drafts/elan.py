@@ -22,19 +22,19 @@ from groupwork.formats.tables.reader import SUFFIXES, read_table
 from groupwork.talk.readers.speech_tiers import SPEECH_OF
 
 CHECK_FIRST = "check first"
-_FEWEST_MARKED = 20
+_MIN_MARKED = 20
 
 
 def review_list(events: pl.DataFrame) -> pl.DataFrame:
-    """The drafts, least certain first. Its titles are not a study's, so it is never read as codes."""
+    """The drafts, least certain first. The columns are named so that the list is never read as events."""
     events = events.sort("confidence", maintain_order=True)
     at = pl.Series("at", [clock(start) for start in events["start_s"]], pl.String)
     return events.select("confidence", *TASK, at, said_by="student", draft="code", words="text")
 
 
 def write_draft_elan(drafts: Study, speech: pl.DataFrame | None, path: Path) -> list[Path]:
-    """One .eaf file, or else one for each task in a folder; and beside each, its list of codes to check."""
-    events, documents = drafts.events.partition_by(TASK, as_dict=True), spoken_documents(drafts, speech)
+    """Write one .eaf file, or one for each task if `path` is a folder, each with a list of codes to check."""
+    events, documents = drafts.events.partition_by(TASK, as_dict=True), with_speech_tiers(drafts, speech)
     single = path.suffix.lower() == ".eaf"
     if single and len(documents) != 1:
         raise InputError(
@@ -49,26 +49,30 @@ def write_draft_elan(drafts: Study, speech: pl.DataFrame | None, path: Path) -> 
             document = replace(
                 document, properties={PROPERTY: dumps(loads(document.properties[PROPERTY]) | {"file": name})}
             )
-        files[path.name if single else f"{name}.eaf"] = eaf_bytes(_marked(document, own))
+        files[path.name if single else f"{name}.eaf"] = eaf_bytes(_with_check_first_tier(document, own))
         files[f"{name}{REVIEW_LIST}"] = table_bytes(review_list(own), ".csv")
     with all_or_none():
         if single:
             return write_new_files(path.parent, files)
-        return [*write_new_files(path, files | rubric_for(drafts, path)), *add_silent_members(drafts, path)]
+        return [
+            *write_new_files(path, files | new_rubric_file(drafts, path)),
+            *add_silent_members(drafts, path),
+        ]
 
 
-def spoken_documents(study: Study, speech: pl.DataFrame | None) -> list[Document]:
-    """The ELAN files, with `speech` on tiers of its own, since having no code is an answer too."""
-    said = {} if speech is None else speech.drop_nulls("text").partition_by(TASK, as_dict=True)
+def with_speech_tiers(study: Study, speech: pl.DataFrame | None) -> list[Document]:
+    """The study's ELAN documents, with each student's utterances in `speech` on a tier of their own."""
+    by_task = {} if speech is None else speech.drop_nulls("text").partition_by(TASK, as_dict=True)
     documents = list(elan_documents(study))
-    for document in (document for document in documents if _task(document) in said):
-        for (student,), own in said[_task(document)].partition_by("student", as_dict=True).items():
+    for document in (document for document in documents if _task(document) in by_task):
+        for (student,), own in by_task[_task(document)].partition_by("student", as_dict=True).items():
             spans = own.select("start_s", "end_s", "text").rows()
             document.tiers.extend(_review_tiers(f"{SPEECH_OF}{student}", spans, student))
     return documents
 
 
 def _task(document: Document) -> tuple[str, str]:
+    """The group and task of a document that holds one task."""
     return loads(document.properties[PROPERTY])["group"], document.tiers[0].values[0]
 
 
@@ -79,12 +83,14 @@ def _review_tiers(name: str, spans: list[tuple[float, float, str]], student: str
     ]
 
 
-def _marked(document: Document, events: pl.DataFrame) -> Document:
-    """The document under a tier that numbers its least certain fifth, since ELAN shows codes by time."""
-    unsure = events.sort("confidence", maintain_order=True).head(max(_FEWEST_MARKED, len(events) // 5))
-    rows = enumerate(unsure.select("start_s", "end_s", "student", "code", "confidence").rows(), 1)
-    width = len(str(len(unsure)))
-    spans = [(a, b, f"{n:0{width}}. {code}? {who}, {sure:.0%}") for n, (a, b, who, code, sure) in rows]
+def _with_check_first_tier(document: Document, events: pl.DataFrame) -> Document:
+    """Add a top tier that numbers the least certain fifth of the codes, since ELAN cannot sort them."""
+    least_certain = events.sort("confidence", maintain_order=True).head(max(_MIN_MARKED, len(events) // 5))
+    rows = enumerate(least_certain.select("start_s", "end_s", "student", "code", "confidence").rows(), 1)
+    width = len(str(len(least_certain)))
+    spans = [
+        (a, b, f"{n:0{width}}. {code}? {who}, {confidence:.0%}") for n, (a, b, who, code, confidence) in rows
+    ]
     return replace(document, tiers=[*_review_tiers(CHECK_FIRST, spans), *document.tiers])
 
 
@@ -96,8 +102,8 @@ def holds_study(folder: Path) -> bool:
     )
 
 
-def rubric_for(study: Study, folder: Path) -> Files:
-    """The study's rubric as a file, if the folder is to be a new study."""
+def new_rubric_file(study: Study, folder: Path) -> Files:
+    """The study's rubric as a file to write, or no file if the folder holds a study already."""
     rubric = study.rubric.model_copy(update={"elan": Naming()})
     return {} if holds_study(folder) else {RUBRIC_FILE: rubric_text(rubric)}
 

@@ -1,4 +1,4 @@
-"""Draft codes for talk, from a model's answers to a person's confirmation."""
+"""The result of `talk predict`: draft codes, and the ways to save them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,37 +9,36 @@ from typing import Any
 import polars as pl
 
 from groupwork.data.errors import InputError
-from groupwork.data.rubric import builtin_rubric
-from groupwork.data.selection import IS_DRAFT
 from groupwork.data.study import TASK, Study
 from groupwork.data.transcript import Transcript
-from groupwork.data.words import normalise_name
-from groupwork.formats.elan.eaf_writer import eaf_bytes
-from groupwork.formats.output import all_or_none, protect_inputs, table_bytes, write_new_files
+from groupwork.formats.output import protect_inputs, table_bytes
 from groupwork.formats.study.draft_table import Inputs, add_drafts, read_drafts
-from groupwork.formats.study.reader import find_rubric
-from groupwork.formats.study.source import File, as_paths, read_study
+from groupwork.formats.study.source import File
 from groupwork.reports.detector_result import DetectorResult
-from groupwork.talk.coding import ready
 from groupwork.talk.coding.coder import Coder
 from groupwork.talk.drafts.elan import (
-    add_silent_members,
-    holds_study,
     review_list,
-    rubric_for,
-    spoken_documents,
     write_draft_elan,
 )
 from groupwork.talk.drafts.events import CODER, caution, draft_study
 from groupwork.talk.participation.result import GroupTalk, participation
 from groupwork.talk.readers.files import is_audio
-from groupwork.talk.readers.spoken_study import read_spoken_study
+from groupwork.talk.roles.detector import RoleDetector
 from groupwork.talk.source import Talk, pseudonymised, read_talk, require_utterances
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Drafts(DetectorResult):
-    """A model's codes for some talk. `study` holds them as events; `caution` goes wherever they are shown."""
+    """A model's codes for some talk.
+
+    Attributes:
+        study: The codes as events, with their rubric, tasks and members.
+        talk: Who took part.
+        layer: The layer of the codes.
+        caution: The warning to show wherever they are shown.
+        inputs: A fingerprint of each task's talk, by which a later run finds the drafts that it may replace.
+        speech: The utterances, if ELAN files need them on tiers of their own.
+    """
 
     study: Study
     talk: GroupTalk
@@ -50,6 +49,7 @@ class Drafts(DetectorResult):
 
     @property
     def events(self) -> pl.DataFrame:
+        """The drafts as a table of events, as `save` writes it."""
         return self.study.tables()["events"]
 
     @cached_property
@@ -96,34 +96,37 @@ class Drafts(DetectorResult):
         )
 
 
-def draft(source: Talk, coder: Coder, pseudonymise: bool) -> Drafts:
+def draft(source: Talk, model: Coder | RoleDetector, pseudonymise: bool) -> Drafts:
+    """Read talk and code it. This is the body of `talk.predict`."""
     transcript = require_utterances(read_talk(source))
     if transcript.format == "audio-tracks" and transcript.utterances["text"].is_null().all():
         raise InputError(
             "This talk was read without its words, so it cannot be coded. Leave out words=False."
         )
     transcript = pseudonymised(transcript) if pseudonymise else transcript
-    study = draft_study(transcript, coder)
+    study = draft_study(transcript, model)
     if pseudonymise:
         study = replace(study, events=study.events.with_columns(text=pl.lit(None, pl.String)))
-    said, inputs = caution(coder, transcript), _fingerprints(transcript, coder.layer)
-    speech = transcript.utterances if coder.may_give_none and not pseudonymise else None
+    warning, inputs = caution(model, transcript), _fingerprints(transcript, model.layer)
+    # Where the events do not hold every utterance's words, ELAN gets them on tiers of their own.
+    needs_speech = isinstance(model, RoleDetector) or model.may_give_none
+    speech = transcript.utterances if needs_speech and not pseudonymise else None
     talk = participation(transcript)
-    return Drafts(study, talk, coder.layer, inputs, speech, caution=said, is_pseudonymised=pseudonymise)
+    return Drafts(study, talk, model.layer, inputs, speech, caution=warning, is_pseudonymised=pseudonymise)
 
 
 def _fingerprints(transcript: Transcript, layer: str) -> Inputs:
-    """Its times tell one task's talk from another's, whoever is ignored, and give away no word or name."""
-    said = pl.concat([transcript.utterances, transcript.ignored.join(transcript.utterances, TASK, "semi")])
+    """Identify each task's talk by its start times, which name nobody and do not vary with --ignore."""
+    spoken = pl.concat([transcript.utterances, transcript.ignored.join(transcript.utterances, TASK, "semi")])
     tasks = transcript.utterances.select(TASK).unique(maintain_order=True)
-    starts = tasks.join(said.group_by(TASK).agg(pl.col("start_s").sort()), on=TASK, maintain_order="left")
+    starts = tasks.join(spoken.group_by(TASK).agg(pl.col("start_s").sort()), on=TASK, maintain_order="left")
     return {(group, task, layer): repr([layer, times]) for group, task, times in starts.rows()}
 
 
 def check_outputs(
     inputs: Sequence[Path], model: Path | None, out: Path | None, elan: Path | None, report: Path | None
 ) -> None:
-    """Refuse at once what would be refused when the work is done: transcribing takes minutes."""
+    """Refuse unusable output paths before the work starts, since transcribing takes minutes."""
     outputs = [path.resolve() for path in (out, elan, report) if path]
     if len(set(outputs)) < len(outputs):
         raise InputError("Two of the outputs have the same name. Give each its own.")
@@ -139,28 +142,3 @@ def check_outputs(
         raise InputError(
             f"{elan} is already there, and may hold corrections. Move it away, or choose another name."
         )
-
-
-def confirm(draft: File | Sequence[File], coder: str, out: File) -> list[Path]:
-    """Save checked drafts as the codes of the person who checked them, in the study folder `out`."""
-    if not coder.strip() or normalise_name(coder) == CODER:
-        raise InputError("Give the name of the person who checked the drafts, with --coder.")
-    out = Path(out)
-    own = (find_rubric([out]) or builtin_rubric()) if holds_study(out) else None
-    study = read_study(draft, own, fallback=ready.ready_rubric())
-    events = study.events.filter(IS_DRAFT)
-    if not len(events):
-        raise InputError("There are no drafts here to confirm: every code is a person's already.")
-    if own and (lacking := set(events["layer"]) - set(own.layers)):
-        raise InputError(
-            f'The rubric of the study in {out} has no layer "{min(lacking)}". Add it to a rubric.toml '
-            "there, or choose another folder."
-        )
-    checked = events.with_columns(
-        coder=pl.lit(coder.strip()), source=pl.lit("human"), confidence=pl.lit(None, pl.Float64)
-    )
-    study = replace(study, events=checked, ratings=study.ratings.clear())
-    speech = read_spoken_study(as_paths(draft), study.rubric)[1]
-    files = {document.file: eaf_bytes(document) for document in spoken_documents(study, speech)}
-    with all_or_none():
-        return [*write_new_files(out, {**files, **rubric_for(study, out)}), *add_silent_members(study, out)]
