@@ -76,14 +76,10 @@ def test_a_slip_of_the_pen_does_not_become_a_code(run, tmp_path):
     assert 'Did you mean "Follower"' in init(tmp_path).faults[0]
 
 
-def test_import_drafts_a_rubric_but_never_guesses_the_order_of_ratings(run, tmp_path, shared):
-    assert (
-        run(
-            "import", shared / "samples/coding/boris_aggregated_1.tsv", "--out", tmp_path / "a", "--json"
-        ).json["events"]
-        == 18
-    )
-    assert len(read_study(tmp_path / "a").events) == 18
+def test_import_drafts_a_rubric_but_never_guesses_the_order_of_ratings(run, tmp_path):
+    own_codes = table(tmp_path / "own.csv", HEAD + "g,1,Al,mood,calm,0,60\ng,1,Al,mood,tense,60,90")
+    assert run("import", own_codes, "--out", tmp_path / "a", "--json").json["events"] == 2
+    assert read_study(tmp_path / "a").layers == ["mood"]
     files = [
         table(tmp_path / "events.csv", HEAD + "g,1,Al,mood,calm,0,60"),
         table(tmp_path / "ratings.csv", "group,task,quality\ng,1,Gold\ng,2,Bronze"),

@@ -166,3 +166,14 @@ def test_assess_points_from_talk_to_listen(run, tmp_path, name):
         (tmp_path / f"talk.{suffix}").write_text("Al: Hello")
     (tmp_path / "talk.csv").write_text("group,task,speaker,start,end,text\ng,t,Al,0,1,Hello")
     assert "groupwork listen" in run("assess", tmp_path / name).err
+
+
+def test_further_columns_change_no_result_whatever_their_titles(run, tmp_path, simulated_study):
+    events = simulated_study.events.filter(group=simulated_study.events["group"][0], layer="role")
+    titles = ["k", "n", "number", "weight", "own", "case", "track", "step", "level", "from", "to", "quality"]
+    answers = []
+    for table in (events, events.with_columns(pl.lit("x").alias(title) for title in titles)):
+        table.write_csv(tmp_path / "events.csv")
+        rated, agreed = (run(command, tmp_path, "--json").json for command in ("assess", "agreement"))
+        answers.append((rated["tasks"], agreed["layers"], features(tmp_path)["features"].rows()))
+    assert answers[0] == answers[1]

@@ -125,9 +125,10 @@ def test_a_written_workbook_keeps_every_cell():
     assert data == workbook_bytes(tables)
 
 
-def test_inspect_knows_feedback_but_still_names_a_fault_in_events(tmp_path, shared):
-    found = inspect(shared / "data/feedback/herath").record()
-    assert (found["format"], sum(label["answers"] for label in found["labels"])) == ("feedback", 2862)
+def test_inspect_knows_feedback_but_still_names_a_fault_in_events(tmp_path):
+    (tmp_path / "posts.csv").write_text("text,label\nFar too long,negative\nI liked my group,positive")
+    found = inspect(tmp_path).record()
+    assert (found["format"], sum(label["answers"] for label in found["labels"])) == ("feedback", 2)
     (tmp_path / "t.csv").write_text("group,task,student,code,start,end,text\ng,t,Al,F,0,soon,Hello there")
     with pytest.raises(InputError, match="not a time"):
         inspect(tmp_path / "t.csv")
