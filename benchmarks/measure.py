@@ -11,14 +11,14 @@ from pathlib import Path
 SHARED = Path(os.environ.get("GROUPWORK_SHARED", Path(__file__).parents[2] / "shared"))
 
 
-def side_by_side(contenders, repeats=5, warm=True):
+def side_by_side(contenders, repeats=5, warm=True, clock=time.perf_counter):
     """Each contender's median seconds. They take turns, so that drift in the machine hits all alike."""
     seconds = {name: [] for name in contenders}
     for _ in range(repeats + warm):
         for name, work in contenders.items():
-            started = time.perf_counter()
+            started = clock()
             work()
-            seconds[name].append(time.perf_counter() - started)
+            seconds[name].append(clock() - started)
     return {name: statistics.median(times[warm:]) for name, times in seconds.items()}
 
 

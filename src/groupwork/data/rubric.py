@@ -225,5 +225,9 @@ def builtin_text() -> str:
 
 @cache
 def builtin_rubric() -> Rubric:
-    """Five ratings, seven roles and 23 behaviours, after the two collaboration papers."""
+    """The built-in rubric: five ratings, seven roles and 23 behaviours, after the two collaboration papers.
+
+    Example:
+        >>> list(groupwork.builtin_rubric().layers["role"].codes)
+    """
     return parse_rubric(tomllib.loads(builtin_text()), "the built-in rubric")
