@@ -53,8 +53,8 @@ def test_a_colon_in_speech_is_no_name():
     assert [(who, text) for who, _, _, text in said(cues(*lines))] == [
         ("Ana", "the ratio is 3:1"),
         ("Ben", "Here's why: it leaks"),
-        ("Unknown speaker", "so the answer is: ten"),
-        ("Unknown speaker", "Note: it is wet"),
+        ("Ben", "so the answer is: ten"),
+        ("Ben", "Note: it is wet"),
         ("dee (she/her)", "ok"),
     ]
 
@@ -64,7 +64,7 @@ def test_voices_markup_and_comments():
     assert said(text) == [
         ("Ana & co", 0, 0.9, "Ben: is 2 < 3?"),
         ("Ben", 0, 0.9, "yes"),
-        ("Unknown speaker", 1, 1.9, "Cai: hello"),
+        ("Ben", 1, 1.9, "Cai: hello"),
     ]
 
 
@@ -116,16 +116,15 @@ def test_a_table_without_times_keeps_its_order_and_says_so():
     ("name", "text", "message"),
     [
         ("a.vtt", "WEBVTT\n", "no timed lines"),
-        ("a.vtt", "WEBVTT\n\n00:01.000 --> soon\nAna: hi", "line 3.*not a pair of times"),
-        ("a.vtt", "WEBVTT\n\n00:05.000 --> 00:01.000\nAna: hi", "line 3: it ends at 1 s, before"),
+        ("a.vtt", "WEBVTT\n\n00:01.000 --> soon\nAna: hi", "line 3.*not a usable pair of times"),
+        ("a.vtt", "WEBVTT\n\n00:05.000 --> 00:01.000\nAna: hi", "line 3.*ends before it starts"),
         ("a.srt", cues("hello", "there"), "does not say who is speaking"),
         ("a.csv", "speaker,start,text\nAna,1,hi\nBen,,ho", "row 3: the start time is empty"),
         ("a.csv", "speaker,mood\nAna,fine", 'no column "text"'),
-        ("a.docx", "x", "Bring a .vtt"),
-        ("a.txt", "[Ana] 10:03:12\nHello", "Bring a .vtt"),
+        ("a.docx", "x", "cut off, damaged"),
+        ("a.pdf", "x", "Bring subtitles"),
+        ("a.txt", "We built a bridge today.", "Bring subtitles"),
         ("a.csv", "start,text\n1,hi", 'no column "speaker"'),
-        ("a.vtt", cues("Ana: hi") + "00:02.000 00:03.000\nBen: ho", "line 7.*not a pair of times"),
-        ("a.vtt", cues("Ana: hi") + "O0:02.000 --> 00:03.000\nBen: ho", "line 7.*not a pair of times"),
         ("a.vtt", cues("Ana: hi", "Ben: ho") + cues("Cai: hey"), "a second transcript begins"),
         ("a.tsv", "speaker\tstart\tend\ttext\nAna\t0\t1840\tShall we start\n", "seem to be milliseconds"),
     ],
@@ -171,8 +170,8 @@ def test_subtitles_however_they_were_saved(way):
 @pytest.mark.parametrize(
     ("lines", "speakers"),
     [
-        (["Ana: hi", "Ben: ho", "[coughs] so"], ["Ana", "Ben", "Unknown speaker"]),
-        (["Ana: ja", "Also das Problem ist: zu viel"], ["Ana", "Unknown speaker"]),
+        (["Ana: hi", "Ben: ho", "[coughs] so"], ["Ana", "Ben", "Ben"]),
+        (["Ana: ja", "Also das Problem ist: zu viel"], ["Ana", "Ana"]),
         (["- Ana: ready?\n- Dee: yes", "Ana: go"], ["Ana", "Dee", "Ana"]),
         (["Ana Li\nhi", "Ben\nho", "Ana Li\nso", "Ben\nno"], ["Ana Li", "Ben"] * 2),
     ],

@@ -27,4 +27,4 @@ def report(paths: Sequence[Path], pseudonymise: bool) -> str | None:
     return participation(read_talk(paths, pseudonymise=pseudonymise)).html()
 
 
-EXTENSION = Extension(report=report, accepts="transcripts from Teams or Zoom (.vtt, .srt or a table)")
+EXTENSION = Extension(report=report, accepts="transcripts (.vtt, .srt, .docx, .txt or a table)")

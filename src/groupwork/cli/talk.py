@@ -43,7 +43,8 @@ def transcript(
         list[Path],
         Argument(
             metavar="INPUT...",
-            help="Transcripts (.vtt, .srt, table, .eaf), recordings, or a folder of students' tracks.",
+            help="Transcripts (.vtt, .srt, .docx, .txt, table, .eaf), "
+            "recordings, or a folder of students' tracks.",
         ),
     ],
     group: Annotated[str | None, Option(help="The group's name. By default, from the file's.")] = None,
