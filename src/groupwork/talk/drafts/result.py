@@ -80,7 +80,7 @@ class Drafts(DetectorResult):
         return write_draft_elan(self.study, self.speech, Path(path))
 
     def html(self) -> str:
-        from groupwork.talk.report import Coding, talk_page
+        from groupwork.talk.participation.report import Coding, talk_page
 
         coding = Coding(self.study, self.layer, self.review, self.caution)
         return talk_page(self.talk.tasks, self.talk.notes, coding)

@@ -37,7 +37,7 @@ class GroupTalk(Reported):
 
     def html(self) -> str:
         """The report, as one page that needs no other file."""
-        from groupwork.talk.report import talk_page
+        from groupwork.talk.participation.report import talk_page
 
         return talk_page(self.tasks, self.notes)
 
