@@ -11,10 +11,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from groupwork.data.errors import InputError, suggest
-from groupwork.data.words import normalise_name
+from groupwork.data.words import column_key, normalise_name
 
 MAX_CODES = 200
 NAME_FIELDS = ("group", "task", "student", "layer", "coder", "modality", "rank")
+# What a student's talk in one time step can show. A code's `talk` says which of these it stands for.
+TalkRole = Literal["steering", "contributing", "following", "off_topic", "hostile"]
 
 
 class _Settings(BaseModel):
@@ -61,6 +63,13 @@ class Code(_Settings):
     at_most: int | None = Field(default=None, ge=1)
     colour: str | None = Field(default=None, pattern=r"^#[0-9a-fA-F]{6}$")
     wordings: Wordings = Field(default_factory=Wordings)
+    talk: tuple[TalkRole, ...] = ()
+
+    @field_validator("talk", mode="before")
+    @classmethod
+    def _one_or_several(cls, roles: Any) -> Any:
+        roles = [roles] if isinstance(roles, str) else roles
+        return [column_key(str(role)) for role in roles] if isinstance(roles, list | tuple) else roles
 
 
 class Layer(_Settings):

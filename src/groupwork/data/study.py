@@ -9,6 +9,8 @@ from groupwork.data.rubric import Rubric
 
 TASK = ["group", "task"]
 CONSENSUS = "consensus"
+# The coder under whose name `listen` writes the roles that it drafts.
+TALK_CODER = "talk"
 WHOLE_GROUP = "whole group"
 BOTH_MODALITIES = "audio+video"
 MAX_TASK_S = 86_400

@@ -9,8 +9,6 @@ from groupwork.data.selection import IS_DRAFT
 from groupwork.data.study import TASK
 from groupwork.data.words import count
 
-# The coder under whose name `listen` writes the roles that it drafts.
-TALK_CODER = "talk"
 DraftOrigin = Literal["talk", "model"]
 
 

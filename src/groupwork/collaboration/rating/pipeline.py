@@ -10,7 +10,7 @@ from groupwork.collaboration.advice.search import search
 from groupwork.collaboration.models.ordinal import OrdinalModel
 from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.networks.descent import differentiable, gradient
-from groupwork.collaboration.rating.drafts import TALK_CODER, draft_origins
+from groupwork.collaboration.rating.drafts import draft_origins
 from groupwork.collaboration.rating.study import RatedStudy
 from groupwork.collaboration.rating.task import AdviceOptions, rate_tasks
 from groupwork.collaboration.timelines import check_codes, seated_as_named, task_timelines

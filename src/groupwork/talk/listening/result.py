@@ -1,0 +1,171 @@
+"""What `listen` returns: each task's discussion with its rating, and the ways to show and save them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from groupwork.data.errors import InputError
+from groupwork.data.frames import ResultTable
+from groupwork.data.rubric import Layer
+from groupwork.data.study import TASK, Study
+from groupwork.formats.output import write_new_files, write_table
+from groupwork.formats.study.source import File
+from groupwork.formats.study.writer import elan_files
+from groupwork.learning.notebook import paragraphs
+from groupwork.reports.reported import Reported
+from groupwork.talk.listening.advice import Suggestion
+from groupwork.talk.listening.discussion import Discussion
+from groupwork.talk.listening.moments import Moment
+from groupwork.talk.listening.roles import Role
+from groupwork.talk.participation.summary import Speaker
+
+FROM_TALK = (
+    "Ratings come from talk alone, and have not been checked against teachers' ratings. "
+    "A model judged the words, and it can be wrong."
+)
+NO_TOPIC = "The task was not given, so only everyday chatter could be recognised as off the topic."
+
+
+@dataclass(frozen=True)
+class Rating:
+    """A task's rating from its roles. `level` is its place on the `scale`, where 0 is the worst."""
+
+    scale: Sequence[str]
+    level: int
+    score: float
+    meaning: str | None = None
+    reasons: Sequence[str] = ()
+    advice: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ListenedTask:
+    """One group in one task. Either it has a `quality` and a `score`, or `unrated` says why not."""
+
+    discussion: Discussion
+    suggestions: Sequence[Suggestion]
+    basis: str
+    rating: Rating | None = None
+    unrated: str | None = None
+
+    @property
+    def group(self) -> str:
+        return self.discussion.group
+
+    @property
+    def task(self) -> str:
+        return self.discussion.task
+
+    @property
+    def quality(self) -> str | None:
+        return self.rating.scale[self.rating.level] if self.rating else None
+
+    @property
+    def score(self) -> float | None:
+        """Higher is better."""
+        return self.rating.score if self.rating else None
+
+    @property
+    def speakers(self) -> list[Speaker]:
+        """Each member's part in the talk. It is empty where it is not clear who said what."""
+        return self.discussion.participation.speakers if self.discussion.participation else []
+
+    @property
+    def roles(self) -> Sequence[Role]:
+        return self.discussion.roles
+
+    @property
+    def moments(self) -> Sequence[Moment]:
+        return self.discussion.moments
+
+    @property
+    def advice(self) -> list[str]:
+        """The one thing to say, anything else worth saying, and then what would change the rating."""
+        return [*map(str, self.suggestions), *(self.rating.advice if self.rating else ())]
+
+    def record(self) -> dict[str, Any]:
+        """The task as JSON values."""
+        return {
+            **{key: getattr(self, key) for key in ("group", "task", "quality", "score", "basis", "unrated")},
+            "speakers": [{"name": s.student, "talk_s": s.talk_s, "share": s.share} for s in self.speakers],
+            "roles": [asdict(role) for role in self.roles],
+            "moments": [moment.record() for moment in self.moments],
+            "reasons": list(self.rating.reasons) if self.rating else [],
+            "advice": self.advice,
+        }
+
+    def __repr__(self) -> str:
+        return f"<{self.group}, {self.task}: {self.quality or self.unrated}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Listening(Reported):
+    """The result of `listen`.
+
+    `tasks` are in the order given. `study` holds the roles and utterances as drafts, and is None if nobody
+    was heard. `cautions` must be shown wherever the ratings are; `notes` say how the input was read.
+    """
+
+    tasks: list[ListenedTask]
+    study: Study | None
+    role_layer: Layer = field(repr=False)
+    judged: pl.DataFrame = field(repr=False)
+    cautions: Sequence[str] = (FROM_TALK,)
+    notes: Sequence[str] = ()
+
+    @property
+    def neediest_first(self) -> list[ListenedTask]:
+        """The rated tasks from the lowest score up, then those with no rating.
+
+        An unrated task that has a hostile or off-topic moment goes before them all.
+        """
+
+        def need(task: ListenedTask) -> tuple[int, float]:
+            troubled = any(moment.kind in ("hostile", "off_topic") for moment in task.moments)
+            return (1, task.rating.score) if task.rating else (0 if troubled else 2, 0)
+
+        return sorted(self.tasks, key=need)
+
+    def utterances(self) -> pl.DataFrame:
+        """A row for every stretch of speech, with its words, its code, `p_off_topic` and `p_hostile`."""
+        columns = "start_s", "end_s", "text", "code", "p_off_topic", "p_hostile"
+        return ResultTable(self.judged.select(*TASK, pl.col("student").alias("speaker"), *columns))
+
+    def to_polars(self) -> pl.DataFrame:
+        """A row for each task, with its rating and the one thing to say."""
+        rows = [
+            (t.group, t.task, t.quality, t.score, t.basis, t.unrated, next(iter(t.advice), None)) for t in self.tasks
+        ]
+        columns = dict.fromkeys([*TASK, "quality", "score", "basis", "unrated", "advice"], pl.String)
+        return ResultTable(pl.DataFrame(rows, columns | {"score": pl.Float64}, orient="row"))
+
+    def record(self) -> dict[str, Any]:
+        """Everything but the utterances, as JSON values."""
+        tasks = [task.record() for task in self.tasks]
+        return {"tasks": tasks, "cautions": list(self.cautions), "notes": list(self.notes)}
+
+    def html(self) -> str:
+        """The report as one page. From a recording, it holds a clip of each moment and each unnamed voice."""
+        from groupwork.talk.listening.report import listening_page
+
+        return listening_page(self)
+
+    def save_utterances(self, path: File) -> Path:
+        """Write `utterances()` as CSV, TSV, Excel or Parquet."""
+        return write_table(self.utterances(), Path(path))
+
+    def save_study(self, folder: File) -> list[Path]:
+        """Write the study as ELAN files that link to the recordings, for a person to correct."""
+        if self.study is None:
+            raise InputError(f"There is no study to write. {self.tasks[0].unrated}")
+        return write_new_files(Path(folder), elan_files(self.study))
+
+    def _repr_html_(self) -> str:
+        return paragraphs(*self.cautions) + self.to_polars()._repr_html_()
+
+    def __repr__(self) -> str:
+        lines = (f"{t.group}, {t.task}: {t.quality or t.unrated} {' '.join(t.advice[:1])}" for t in self.tasks)
+        return "\n".join([*lines, *self.cautions])
