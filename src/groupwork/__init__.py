@@ -20,6 +20,7 @@ _MODULES = {
     "import_files": "api.transfer",
     "export": "api.transfer",
     "features": "api.transfer",
+    "listen": "api.listening",
     "agreement": "api.agreement",
     "assess": "api.assessment",
     "recommend": "api.assessment",

@@ -9,7 +9,8 @@ from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.rating.task import RatedTask
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric, builtin_rubric
-from groupwork.formats.study.source import File, as_rubric
+from groupwork.formats.study.rubric_file import as_rubric
+from groupwork.formats.study.source import File
 from groupwork.talk.listening.drafting import draft_roles
 from groupwork.talk.listening.naming import placeable_members, renamed
 from groupwork.talk.listening.result import ListenedTask, Listening, Rating
@@ -76,7 +77,9 @@ def listen(
     if names:
         transcript = read_talk(renamed(transcript, names), ignore=ignore)
     if members:
-        transcript, members = placeable_members(transcript, [members] if isinstance(members, str) else members)
+        transcript, members = placeable_members(
+            transcript, [members] if isinstance(members, str) else members
+        )
         transcript = read_talk(transcript, members=members)
     transcript = pseudonymised(transcript) if pseudonymise else transcript
 
@@ -85,7 +88,9 @@ def listen(
     if not (drafts.study and scheme.layer in drafts.study.layers):
         return replace(drafts, tasks=[replace(task, basis=basis) for task in drafts.tasks])
     rated = {(task.group, task.task): task for task in assess(drafts.study, rater).tasks}
-    tasks = [_with_rating(replace(task, basis=basis), rated.get((task.group, task.task))) for task in drafts.tasks]
+    tasks = [
+        _with_rating(replace(task, basis=basis), rated.get((task.group, task.task))) for task in drafts.tasks
+    ]
     return replace(drafts, tasks=tasks, cautions=[*drafts.cautions, *filter(None, [rater and rater.caution])])
 
 

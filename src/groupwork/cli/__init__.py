@@ -11,6 +11,7 @@ from groupwork.data.errors import InputError
 
 # Each of these modules has `add_commands(app)`. Help lists the commands in this order.
 MODULES = [
+    "listen",
     "demo",
     "serve",
     "collaboration",

@@ -39,7 +39,9 @@ def listen(
         Option(metavar="SPEAKER=NAME", help='Name a voice, as in "Speaker 1=Ana". May be repeated.'),
     ] = None,
     model: ModelFile = None,
-    rubric: Annotated[Path | None, Option(help="A rubric that says which of its codes talk may give.")] = None,
+    rubric: Annotated[
+        Path | None, Option(help="A rubric that says which of its codes talk may give.")
+    ] = None,
     report: ReportFile = None,
     out: Annotated[
         Path | None, Option(metavar="STUDY", help="Write a study of ELAN files, for a person to correct.")
@@ -107,9 +109,10 @@ def _check_outputs(
     """Refuse at once what would be refused after minutes of transcribing."""
     import polars as pl
 
-    from groupwork.formats.output import protect_inputs, table_bytes
+    from groupwork.formats.output import check_replaceable, protect_inputs, table_bytes
 
     protect_inputs(inputs, report, utterances)
+    check_replaceable(report, utterances)
     if utterances:
         table_bytes(pl.DataFrame(), utterances.suffix)
     if out and out.is_file():

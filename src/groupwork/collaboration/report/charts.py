@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from groupwork.collaboration.rating.task import RatedTask
-from groupwork.collaboration.report.strips import Swatch, runs
+from groupwork.collaboration.report.strips import runs
 from groupwork.data.timeline import Timeline
 from groupwork.reports.charts import INK, LOWERS, MUTED, RAISES, Chart
+from groupwork.reports.timelines import Swatch
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

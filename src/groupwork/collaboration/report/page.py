@@ -27,6 +27,7 @@ from groupwork.formats.output import all_or_none, remove_earlier_results
 from groupwork.learning.scores import TITLES, Score
 from groupwork.reports.charts import Chart, save_figures
 from groupwork.reports.page import render
+from groupwork.reports.timelines import Swatch, swatches, ticks
 
 TIMELINES_SAVED = 12
 _OPTIONAL_FILES = re.compile(
@@ -51,6 +52,7 @@ class StudyReport:
             a=self.assessed,
             model=self.assessed.model,
             strips=strips,
+            ticks=ticks,
             agreement=self.agreement,
             sections=self.further_sections(),
         )
@@ -150,9 +152,9 @@ class StudyReport:
         return len(self.assessed.tasks) > len(self.groups)
 
     @cached_property
-    def looks(self) -> dict[str, list[strips.Swatch]]:
+    def looks(self) -> dict[str, list[Swatch]]:
         layers = self.assessed.study.rubric.layers
-        return {name: strips.swatches(layers[name], i) for i, name in enumerate(self.assessed.layers)}
+        return {name: swatches(layers[name], i) for i, name in enumerate(self.assessed.layers)}
 
     def layers(self, task: RatedTask) -> list[str]:
         """The layers to draw: the main one and any that advice changes, or all for a group coded as one."""

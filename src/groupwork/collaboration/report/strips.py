@@ -1,8 +1,6 @@
 """Timelines as rows of coloured, lettered runs: the data, and its HTML."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,10 +9,7 @@ from markupsafe import Markup, escape
 from groupwork.collaboration.advice.edits import Change
 from groupwork.collaboration.report.lesson import SeatChange
 from groupwork.data.arrays import Floats
-from groupwork.data.rubric import Layer
 from groupwork.data.timeline import Timeline, Track
-from groupwork.data.words import clock
-from groupwork.reports.charts import code_colours, ink_on
 from groupwork.reports.timelines import Swatch
 
 Run = tuple[int, float, float, int]
@@ -88,5 +83,3 @@ def share_bar(amounts: Floats, looks: Sequence[Swatch]) -> Markup:
             if n
         )
     )
-
-

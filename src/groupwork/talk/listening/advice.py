@@ -89,9 +89,13 @@ def _uneven(discussion: Discussion) -> Suggestion | None:
 def _next_step(discussion: Discussion) -> Suggestion | None:
     """For a group with no trouble to mend: the habit of good discussion that it showed least."""
     if discussion.unrated == TOO_QUIET:
-        return Suggestion("There was little talk.", 'If they were meant to discuss, ask: "What does each of you think?"')
+        return Suggestion(
+            "There was little talk.", 'If they were meant to discuss, ask: "What does each of you think?"'
+        )
     if discussion.unrated == ONE_VOICE:
-        return Suggestion("Nobody else was heard.", "If others spoke, put the microphone in the middle of the table.")
+        return Suggestion(
+            "Nobody else was heard.", "If others spoke, put the microphone in the middle of the table."
+        )
     content = [u for u in discussion.on_task if u.has_content]
     if len(content) < 5 or discussion.of_kind("hostile") or off_topic_share(discussion) >= MUCH_OFF_TOPIC:
         return None

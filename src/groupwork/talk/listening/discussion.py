@@ -1,7 +1,7 @@
 """One group's talk in one task: who took part, its moments and roles, or why it cannot be rated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -45,10 +45,22 @@ class Discussion:
     moments: Sequence[Moment] = ()
     roles: Sequence[Role] = ()
     unrated: str | None = None
-    notes: Sequence[str] = field(default=())
 
     def of_kind(self, kind: find.Kind) -> list[Moment]:
         return [moment for moment in self.moments if moment.kind == kind]
+
+    def without_words(self) -> "Discussion":
+        """The discussion with no text, topic or recording, for a pseudonymised result."""
+
+        def wordless(utterances: Sequence[Utterance]) -> list[Utterance]:
+            return [replace(utterance, text=None) for utterance in utterances]
+
+        moments = [
+            replace(m, utterances=wordless(m.utterances), quoted=wordless(m.quoted)) for m in self.moments
+        ]
+        return replace(
+            self, topic=None, recording=None, utterances=wordless(self.utterances), moments=moments
+        )
 
     @property
     def on_task(self) -> list[Utterance]:
@@ -68,8 +80,14 @@ def read_discussions(
     audio = transcript.audio.rows_by_key(TASK, named=True, unique=True)
     by_task = transcript.utterances.partition_by(TASK, as_dict=True, maintain_order=True)
     topics = {key: transcript.topic(*key) or topic for key in by_task}
-    foreign = [key for key, own in by_task.items() if not _in_english(own, audio.get(key, {}).get("language"))]
-    is_foreign = pl.struct(TASK).is_in([dict(zip(TASK, key, strict=True)) for key in foreign]) if foreign else pl.lit(False)
+    foreign = [
+        key for key, own in by_task.items() if not _in_english(own, audio.get(key, {}).get("language"))
+    ]
+    is_foreign = (
+        pl.struct(TASK).is_in([dict(zip(TASK, key, strict=True)) for key in foreign])
+        if foreign
+        else pl.lit(False)
+    )
     judged = pl.concat(
         [
             judge_utterances(transcript.utterances.filter(~is_foreign), topics),
@@ -87,7 +105,9 @@ def read_discussions(
         recording = Path(sound["path"]) if sound.get("path") else None
         heard = Discussion(*key, duration_s, topics.get(key), recording, utterances, participation.get(key))  # type: ignore[call-arg]
         if not utterances:
-            discussions.append(replace(heard, unrated=sound.get("problem") or "Not rated: no student was heard."))
+            discussions.append(
+                replace(heard, unrated=sound.get("problem") or "Not rated: no student was heard.")
+            )
         else:
             discussions.append(interpret(heard, scheme, english=key not in foreign))
     return discussions, judged
@@ -122,7 +142,9 @@ def _why_unrated(discussion: Discussion, scheme: RoleScheme, english: bool) -> s
         return NOT_ENGLISH
     talking = list(talking_steps(utterances, duration_s, scheme.step_s))
     # A transcript's clock may have started long before the task did.
-    since_first_word = [step for step in time_steps(duration_s, scheme.step_s) if step[1] > utterances[0].start_s]
+    since_first_word = [
+        step for step in time_steps(duration_s, scheme.step_s) if step[1] > utterances[0].start_s
+    ]
     words = sum(words for _, _, spoken in talking for _, words in spoken)
     if words < FEWEST_WORDS or len(talking) < FEWEST_TALKING_STEPS * len(since_first_word):
         return TOO_QUIET
@@ -134,7 +156,9 @@ def _why_unrated(discussion: Discussion, scheme: RoleScheme, english: bool) -> s
 
 def _without_doubtful_speakers(transcript: Transcript) -> Transcript:
     """The transcript with no speaker named in a task whose voices could not be told apart."""
-    doubtful = transcript.audio.filter(~pl.col("voices_distinct")).select(*TASK, nobody=pl.lit(UNKNOWN_SPEAKER))
+    doubtful = transcript.audio.filter(~pl.col("voices_distinct")).select(
+        *TASK, nobody=pl.lit(UNKNOWN_SPEAKER)
+    )
     utterances = transcript.utterances.join(doubtful, on=TASK, how="left", maintain_order="left")
     utterances = utterances.with_columns(student=pl.coalesce("nobody", "student")).drop("nobody")
     return replace(transcript, utterances=utterances)

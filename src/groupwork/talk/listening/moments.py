@@ -15,12 +15,15 @@ Kind = Literal["hostile", "off_topic", "dominant", "left_out", "reasoning"]
 # Utterances further apart than this belong to different moments.
 LONGEST_PAUSE_S = 30.0
 # An accusation does harm, so one utterance is reported alone only when it is nearly certain. Otherwise
-# a moment needs several suspect ones, whose probabilities add up to `HOSTILE_TOTAL`.
-HOSTILE_SUSPECT, HOSTILE_ALONE, HOSTILE_PEAK, HOSTILE_TOTAL = 0.3, 0.9, 0.7, 1.5
-# A passing remark is no drift: an off-topic moment needs this many utterances with content, and words.
-OFF_TOPIC_LIKELY, OFF_TOPIC_UTTERANCES, OFF_TOPIC_WORDS = 0.9, 4, 25
+# a moment needs two likely ones, and then takes in the suspect ones around them.
+HOSTILE_SUSPECT, HOSTILE_LIKELY, HOSTILE_ALONE = 0.25, 0.6, 0.93
+# A passing remark is no drift: an off-topic moment is a run of likely utterances, of which this many, with
+# this many words, have content and are nearly certain.
+OFF_TOPIC_LIKELY, OFF_TOPIC_CERTAIN, OFF_TOPIC_UTTERANCES, OFF_TOPIC_WORDS = 0.65, 0.95, 4, 25
 FEWEST_DOMINANT_S = 45.0
-REASON = re.compile(r"\b(because|'?cause|cos|that's why|so that|which means|that means|therefore|otherwise)\b", re.I)
+REASON = re.compile(
+    r"\b(because|'?cause|cos|that's why|so that|which means|that means|therefore|otherwise)\b", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def hostile_moments(utterances: Sequence[Utterance]) -> list[Moment]:
     moments = []
     for run in _split_at_pauses([u for u in utterances if (u.p_hostile or 0) >= HOSTILE_SUSPECT]):
         chances = [u.p_hostile or 0 for u in run]
-        if max(chances) >= (HOSTILE_PEAK if sum(chances) >= HOSTILE_TOTAL else HOSTILE_ALONE):
+        if max(chances) >= HOSTILE_ALONE or sum(chance >= HOSTILE_LIKELY for chance in chances) >= 2:
             moments.append(_moment("hostile", run, chances))
     return moments
 
@@ -63,14 +66,14 @@ def off_topic_moments(utterances: Sequence[Utterance], hostile: Sequence[Moment]
     telling = (u for u in calm if u.has_content or _is_off_topic(u))
     for off_topic, stretch in groupby(telling, _is_off_topic):
         for run in _split_at_pauses(list(stretch)) if off_topic else ():
-            content = [u for u in run if u.has_content]
+            content = [u for u in run if u.has_content and (u.p_off_topic or 0) >= OFF_TOPIC_CERTAIN]
             if len(content) >= OFF_TOPIC_UTTERANCES and sum(u.words for u in content) >= OFF_TOPIC_WORDS:
                 moments.append(_moment("off_topic", run, [(u.p_off_topic or 0) * u.has_content for u in run]))
     return moments
 
 
 def dominant_speaker(participation: Participation) -> Speaker | None:
-    """The student, if any, whose share of the talk is nearer to all of it than to an equal share."""
+    """The student who led the talk, if there was enough of it to say so."""
     leader = participation.leader
     return leader if leader and leader.talk_s >= FEWEST_DOMINANT_S else None
 
@@ -104,7 +107,8 @@ def reasoning_moments(on_task: Sequence[Utterance]) -> list[Moment]:
         return []
     # An objection or an answer to a question is better to hear than a reason on its own.
     pair = max(
-        answers, key=lambda pair: (pair[1].code == "Disagree" or pair[0].code == "Ask", min(pair[1].words, 25))
+        answers,
+        key=lambda pair: (pair[1].code == "Disagree" or pair[0].code == "Ask", min(pair[1].words, 25)),
     )
     return [Moment("reasoning", _only_speaker(pair[1:]), pair[0].start_s, pair[1].end_s, pair, pair)]
 

@@ -34,12 +34,16 @@ def renamed(transcript: Transcript, names: Mapping[str, str]) -> Transcript:
         meant = (pl.col("group") == group) & (pl.col("student") == old)
         student = pl.when(meant).then(pl.lit(name.strip())).otherwise(student)
     tables = {name: table for name, table in transcript.tables().items() if "student" in table}
-    return transcript.with_tables({name: table.with_columns(student=student) for name, table in tables.items()})
+    return transcript.with_tables(
+        {name: table.with_columns(student=student) for name, table in tables.items()}
+    )
 
 
 def _speaker_meant(key: str, speakers: list[tuple[str, str]]) -> tuple[str, str]:
     in_groups = {f"{group}/{student}": (group, student) for group, student in speakers}
-    alike = [full for full, (_, student) in in_groups.items() if normalise_name(student) == normalise_name(key)]
+    alike = [
+        full for full, (_, student) in in_groups.items() if normalise_name(student) == normalise_name(key)
+    ]
     if len(alike) > 1:
         raise InputError(f'{count(len(alike), "group")} have a "{key}". Say which, as in "{alike[0]}".')
     if not alike and "/" not in key:
@@ -55,7 +59,9 @@ def placeable_members(transcript: Transcript, members: Sequence[str]) -> tuple[T
     """
     heard = {normalise_name(name) for name in transcript.utterances["student"].unique()}
     unheard = [name for name in members if normalise_name(name) not in heard]
-    tasks = transcript.utterances.group_by("group", "task", maintain_order=True).agg(pl.col("student").unique())
+    tasks = transcript.utterances.group_by("group", "task", maintain_order=True).agg(
+        pl.col("student").unique()
+    )
     if len(tasks) > 1 and unheard:
         raise InputError(
             f"There are {len(tasks)} groups or tasks here, and it is not clear which {listing(unheard)} was in. "

@@ -40,7 +40,9 @@ class Section:
 def listening_page(listening: Listening) -> str:
     tasks = listening.neediest_first
     several_tasks = len({task.group for task in tasks}) < len(tasks)
-    sections = [_section(task, f"{task.group}, task {task.task}" if several_tasks else task.group) for task in tasks]
+    sections = [
+        _section(task, f"{task.group}, task {task.task}" if several_tasks else task.group) for task in tasks
+    ]
     return render(
         "talk/templates/listening.html",
         listening=listening,
@@ -49,7 +51,9 @@ def listening_page(listening: Listening) -> str:
         headings=HEADINGS,
         ticks=ticks,
         lead=_class_headline(sections),
-        has_sound=any(clip for section in sections for _, clip in (*section.moments, *section.unnamed_voices)),
+        has_sound=any(
+            clip for section in sections for _, clip in (*section.moments, *section.unnamed_voices)
+        ),
     )
 
 
@@ -59,7 +63,11 @@ def _class_headline(sections: list[Section]) -> str:
     if first := low or troubled:
         return f"Start with {listing(first, 4)}."
     rated = sum(section.task.rating is not None for section in sections)
-    return "No group's talk showed a problem." if rated == len(sections) else f"{count(rated, 'group')} could be rated."
+    return (
+        "No group's talk showed a problem."
+        if rated == len(sections)
+        else f"{count(rated, 'group')} could be rated."
+    )
 
 
 def _section(task: ListenedTask, title: str) -> Section:
@@ -69,8 +77,12 @@ def _section(task: ListenedTask, title: str) -> Section:
         longest = sorted(alike, key=lambda moment: -len(moment.utterances))[:MOST_OF_A_KIND]
         moments += sorted(longest, key=lambda moment: moment.start_s)
         if len(alike) > MOST_OF_A_KIND:
-            notes.append(f'Of {len(alike)} moments marked "{heading}", the {MOST_OF_A_KIND} longest are shown.')
-    voices = {s.student: _sample(task, s.student) for s in task.speakers if is_placeholder(s.student) and s.spans}
+            notes.append(
+                f'Of {len(alike)} moments marked "{heading}", the {MOST_OF_A_KIND} longest are shown.'
+            )
+    voices = {
+        s.student: _sample(task, s.student) for s in task.speakers if is_placeholder(s.student) and s.spans
+    }
     spans = [*map(_quoted_span, moments), *voices.values()]
     try:
         clips = _clips(task, spans)

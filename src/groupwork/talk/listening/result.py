@@ -137,7 +137,8 @@ class Listening(Reported):
     def to_polars(self) -> pl.DataFrame:
         """A row for each task, with its rating and the one thing to say."""
         rows = [
-            (t.group, t.task, t.quality, t.score, t.basis, t.unrated, next(iter(t.advice), None)) for t in self.tasks
+            (t.group, t.task, t.quality, t.score, t.basis, t.unrated, next(iter(t.advice), None))
+            for t in self.tasks
         ]
         columns = dict.fromkeys([*TASK, "quality", "score", "basis", "unrated", "advice"], pl.String)
         return ResultTable(pl.DataFrame(rows, columns | {"score": pl.Float64}, orient="row"))
@@ -167,5 +168,7 @@ class Listening(Reported):
         return paragraphs(*self.cautions) + self.to_polars()._repr_html_()
 
     def __repr__(self) -> str:
-        lines = (f"{t.group}, {t.task}: {t.quality or t.unrated} {' '.join(t.advice[:1])}" for t in self.tasks)
+        lines = (
+            f"{t.group}, {t.task}: {t.quality or t.unrated} {' '.join(t.advice[:1])}" for t in self.tasks
+        )
         return "\n".join([*lines, *self.cautions])

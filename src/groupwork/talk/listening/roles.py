@@ -145,4 +145,6 @@ def _roles_in_step(
 def _adds_something(utterance: Utterance) -> bool:
     if not utterance.words:
         return utterance.end_s - utterance.start_s >= LONG_UTTERANCE_WORDS * WORD_S
-    return utterance.words >= LONG_UTTERANCE_WORDS or (utterance.has_content and utterance.code in ADDING_CODES)
+    return utterance.words >= LONG_UTTERANCE_WORDS or (
+        utterance.has_content and utterance.code in ADDING_CODES
+    )

@@ -17,7 +17,11 @@ _TASKS = {**dict.fromkeys(TASK, pl.String), "duration_s": pl.Float64, "media": p
 
 
 def drafted_study(
-    discussions: Sequence[Discussion], judged: pl.DataFrame, transcript: Transcript, rubric: Rubric, layer: str
+    discussions: Sequence[Discussion],
+    judged: pl.DataFrame,
+    transcript: Transcript,
+    rubric: Rubric,
+    layer: str,
 ) -> Study | None:
     """The study of the tasks in which anyone was heard, with the roles in `layer`; None if there is none."""
     heard = [discussion for discussion in discussions if discussion.utterances]
@@ -39,8 +43,13 @@ def drafted_study(
         text=pl.col("text").fill_null(UNCLEAR),
     )
     events = pl.concat([roles.with_columns(layer=pl.lit(layer)), utterances], how="diagonal")
-    tasks = [(d.group, d.task, d.duration_s, d.recording and d.recording.resolve().as_uri(), d.topic) for d in heard]
-    members = [(d.group, s.student, d.task) for d in heard if d.participation for s in d.participation.speakers]
+    tasks = [
+        (d.group, d.task, d.duration_s, d.recording and d.recording.resolve().as_uri(), d.topic)
+        for d in heard
+    ]
+    members = [
+        (d.group, s.student, d.task) for d in heard if d.participation for s in d.participation.speakers
+    ]
     return validate_study(
         events.with_columns(coder=pl.lit(TALK_CODER), source=pl.lit("model")),
         tasks=pl.DataFrame(tasks, _TASKS, orient="row"),

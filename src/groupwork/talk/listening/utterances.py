@@ -7,7 +7,6 @@ import polars as pl
 
 from groupwork.data.study import TASK
 from groupwork.data.transcript import UTTERANCES
-from groupwork.talk.coding.ready import ready_codes
 from groupwork.talk.listening.hostility import hostile_probabilities
 from groupwork.talk.listening.off_topic import off_topic_probabilities
 from groupwork.talk.listening.text import embed, plain_words
@@ -65,3 +64,12 @@ def unjudged(utterances: pl.DataFrame) -> pl.DataFrame:
 def as_utterances(judged: pl.DataFrame) -> list[Utterance]:
     rows = judged.select("student", "start_s", "end_s", "text", "code", "p_off_topic", "p_hostile")
     return [Utterance(*row, len(plain_words(row[3]).split())) for row in rows.iter_rows()]  # type: ignore[call-arg]
+
+
+def ready_codes(u):
+    from groupwork.api.talk import load_model
+    from groupwork.talk.coding.features import in_context
+
+    c = load_model()
+    i, p = c.predict_with_proba(in_context(u))
+    return pl.DataFrame({"code": c.labels_[i], "confidence": p.max(1).astype(float)})

@@ -71,6 +71,11 @@ class Participation:
         return sorted((s for s in self.speakers if s.left_out), key=lambda speaker: speaker.share)
 
     @property
+    def leader(self) -> Speaker | None:
+        """The student, if any, whose share is nearer to all of the talk than to an equal share."""
+        return next((s for s in self.speakers if s.share > 0.5 + 0.5 / len(self.speakers)), None)
+
+    @property
     def headline(self) -> str:
         """The answer in a sentence."""
         if len(self.speakers) < 2:
@@ -89,8 +94,7 @@ class Participation:
             most = max(self.speakers, key=lambda speaker: speaker.share)
             if any(speaker.share < QUIET_FRACTION / len(self.speakers) for speaker in self.speakers):
                 return f"Most of the group said little: {most.student} had {most.percent} of the talk."
-            leads = most.share > 0.5 + 0.5 / len(self.speakers)
-            rest = f", though {most.student} had {most.share:.0%} of the talk" if leads else ""
+            rest = f", though {most.student} had {most.share:.0%} of the talk" if self.leader else ""
             return f"Everyone who is named took part{rest}."
         kinds = dict.fromkeys(speaker.left_out for speaker in self.left_out)
         reasons = [self._why([s for s in self.left_out if s.left_out == kind]) for kind in kinds]
