@@ -11,7 +11,8 @@ TALK = SHARED / "data" / "talk"
 TUNING_SCHOOLS = ["school2", "school5", "school9"]
 TOPICS = {
     "ami": "Design a new remote control for a television: its functions, look, materials and cost.",
-    "justhink": "Connect the gold mines in the Swiss mountains with railway tracks, spending as little as possible.",
+    "justhink": "Connect the gold mines in the Swiss mountains with "
+    "railway tracks, spending as little as possible.",
 }
 
 

@@ -44,9 +44,11 @@ def listen(
         voices: A folder with a few seconds of each student's voice, in files named after them.
         members: Students who were there, so that one who never spoke is still seen.
         ignore: Speakers to leave out, such as the teacher, by their names after `names`.
-        names: New names for speakers, such as `{"Speaker 1": "Ana"}`, or "GROUP/Speaker 1" among several groups.
+        names: New names for speakers, such as `{"Speaker 1": "Ana"}`, or among several groups
+            `{"table 3/Speaker 1": "Ana"}`.
         model: A rating model from `train`, or its file, in place of the rubric's rule.
-        rubric: A rubric, or its file, whose codes say which of them talk may give. By default the built-in one.
+        rubric: A rubric, or its file, whose codes say which of them talk may give. By default the
+            built-in one.
         whisper: A Whisper model's name or folder.
         language: The language spoken, such as "en". By default, as heard.
         speaker_model: An ONNX speaker model's name or file.
@@ -91,7 +93,9 @@ def listen(
     tasks = [
         _with_rating(replace(task, basis=basis), rated.get((task.group, task.task))) for task in drafts.tasks
     ]
-    return replace(drafts, tasks=tasks, cautions=[*drafts.cautions, *filter(None, [rater and rater.caution])])
+    return replace(
+        drafts, tasks=tasks, cautions=[*drafts.cautions, *filter(None, [rater.caution if rater else None])]
+    )
 
 
 def _with_rating(task: ListenedTask, rated: RatedTask | None) -> ListenedTask:

@@ -23,11 +23,12 @@ class Button:
 
 
 def store_rubric(db: Database, rubric: Rubric) -> str:
-    """Store a rubric, and return its id. Versions that differ only in their `wordings` are one rubric."""
+    """Store a rubric, and return its id. Versions that differ only in `wordings` or `talk` are one rubric."""
     settings, meaning = json.dumps(rubric.settings()), rubric.settings()
     for layer in meaning["layers"].values():
         for code in layer["codes"].values():
             code.pop("wordings", None)
+            code.pop("talk", None)
     rubric_id = sha256(json.dumps(meaning).encode()).hexdigest()[:16]
     if not db.rows("SELECT 1 FROM rubrics WHERE id = ? AND settings = ?", rubric_id, settings):
         db.run(

@@ -11,7 +11,7 @@ from groupwork.collaboration.models.ordinal import OrdinalModel
 from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.networks.descent import differentiable, gradient
 from groupwork.collaboration.rating.drafts import draft_origins
-from groupwork.collaboration.rating.study import RatedStudy
+from groupwork.collaboration.rating.study import TALK_CODER, RatedStudy
 from groupwork.collaboration.rating.task import AdviceOptions, rate_tasks
 from groupwork.collaboration.timelines import check_codes, seated_as_named, task_timelines
 from groupwork.data.errors import InputError, choose

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from groupwork.data.words import clock, listing
 from groupwork.talk.listening.discussion import ONE_VOICE, TOO_QUIET, Discussion
-from groupwork.talk.listening.moments import REASON, Moment, dominant_speaker
+from groupwork.talk.listening.moments import Moment, dominant_speaker
 
 # Drifting for less than this share of the talk matters less than someone's being left out.
 MUCH_OFF_TOPIC = 0.25
@@ -100,7 +100,7 @@ def _next_step(discussion: Discussion) -> Suggestion | None:
     if len(content) < 5 or discussion.of_kind("hostile") or off_topic_share(discussion) >= MUCH_OFF_TOPIC:
         return None
     words = sum(u.words for u in content)
-    if sum(len(REASON.findall(u.text or "")) for u in content) < words / 400:
+    if sum(bool(u.gives_reason) for u in content) < words / 400:
         return Suggestion(
             "They shared ideas, but few reasons were heard.",
             'Ask them to follow each idea with "because", and to ask each other "Why do you think that?"',
@@ -119,5 +119,5 @@ def _next_step(discussion: Discussion) -> Suggestion | None:
     quietest = min(speakers, key=lambda speaker: speaker.share, default=None)
     return Suggestion(
         "They asked questions, gave reasons and challenged ideas.",
-        f"Tell them so, and ask {quietest.student if quietest else 'one of them'} to sum up what the group decided.",
+        f"Tell them so, and ask {quietest.student if quietest else 'one of them'} to sum up their plan.",
     )

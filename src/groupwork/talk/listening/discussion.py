@@ -103,7 +103,9 @@ def read_discussions(
         utterances = as_utterances(judged_by_task[key]) if key in by_task else []
         duration_s = max([sound.get("duration_s") or 0.001, *(u.end_s for u in utterances)])
         recording = Path(sound["path"]) if sound.get("path") else None
-        heard = Discussion(*key, duration_s, topics.get(key), recording, utterances, participation.get(key))  # type: ignore[call-arg]
+        heard = Discussion(
+            key[0], key[1], duration_s, topics.get(key), recording, utterances, participation.get(key)
+        )
         if not utterances:
             discussions.append(
                 replace(heard, unrated=sound.get("problem") or "Not rated: no student was heard.")
@@ -165,7 +167,7 @@ def _without_doubtful_speakers(transcript: Transcript) -> Transcript:
 
 
 def _in_english(utterances: pl.DataFrame, language: str | None) -> bool:
-    """Whether the recording was heard as English, if it was heard, and every speaker's words read as English."""
+    """Whether every speaker's words read as English, and no recording was heard as another language."""
     by_speaker = utterances.group_by("student").agg(pl.col("text").drop_nulls())["text"].to_list()
     talkative = [texts for texts in by_speaker if sum(map(len, texts)) > 400]
     everything = utterances["text"].drop_nulls().to_list()

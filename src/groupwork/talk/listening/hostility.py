@@ -1,4 +1,4 @@
-"""Whether each utterance insults, threatens or shuts out someone. Only its words are judged, never a voice."""
+"""Whether each utterance insults, threatens or shuts out someone. Only its words are judged."""
 
 import re
 from collections.abc import Sequence

@@ -1,9 +1,8 @@
 """The stretches of a discussion that are worth a teacher's hearing."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, Literal
 
 from groupwork.data.transcript import UNKNOWN_SPEAKER
@@ -21,9 +20,6 @@ HOSTILE_SUSPECT, HOSTILE_LIKELY, HOSTILE_ALONE = 0.25, 0.6, 0.93
 # this many words, have content and are nearly certain.
 OFF_TOPIC_LIKELY, OFF_TOPIC_CERTAIN, OFF_TOPIC_UTTERANCES, OFF_TOPIC_WORDS = 0.65, 0.95, 4, 25
 FEWEST_DOMINANT_S = 45.0
-REASON = re.compile(
-    r"\b(because|'?cause|cos|that's why|so that|which means|that means|therefore|otherwise)\b", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -98,10 +94,10 @@ def reasoning_moments(on_task: Sequence[Utterance]) -> list[Moment]:
     content = [u for u in on_task if u.has_content]
     answers = [
         (before, answer)
-        for before, answer in zip(content, content[1:], strict=False)
+        for before, answer in pairwise(content)
         if answer.student != before.student
         and answer.start_s - before.end_s < LONGEST_PAUSE_S / 3
-        and REASON.search(answer.text or "")
+        and answer.gives_reason
     ]
     if not answers:
         return []

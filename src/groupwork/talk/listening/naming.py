@@ -72,5 +72,5 @@ def placeable_members(transcript: Transcript, members: Sequence[str]) -> tuple[T
         return transcript, list(members) if len(tasks) == 1 else []
     last = max(int(name.split()[-1]) for name in voices)
     silent = [f"Speaker {last + n + 1}" for n in range(len(unheard) - len(voices))]
-    note = f"It is not known which voices belong to {listing(unheard)}. Play each in the report, and name it."
+    note = f"It is not known which voices belong to {listing(unheard)}. Name the voices to see."
     return replace(transcript, notes=(*transcript.notes, note)), silent

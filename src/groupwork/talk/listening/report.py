@@ -6,16 +6,17 @@ from itertools import groupby
 
 from groupwork.data.errors import InputError
 from groupwork.data.words import count, listing
+from groupwork.recording.excerpts import MEDIA_TYPE, mp3_excerpts, sample_spans
 from groupwork.reports.page import render
 from groupwork.reports.timelines import swatches, ticks
-from groupwork.talk.listening.moments import Moment
+from groupwork.talk.listening.moments import Kind, Moment
 from groupwork.talk.listening.naming import is_placeholder
 from groupwork.talk.listening.result import ListenedTask, Listening
 from groupwork.talk.listening.roles import Role
 
 MOST_OF_A_KIND = 4
 LONGEST_CLIP_S, LEAD_IN_S = 25.0, 0.4
-HEADINGS = {
+HEADINGS: dict[Kind, str] = {
     "hostile": "May have been unkind",
     "off_topic": "May have been off the topic",
     "dominant": "One voice led",
@@ -73,16 +74,15 @@ def _class_headline(sections: list[Section]) -> str:
 def _section(task: ListenedTask, title: str) -> Section:
     moments, notes = [], []
     for kind, heading in HEADINGS.items():
-        alike = task.discussion.of_kind(kind)  # type: ignore[arg-type]
+        alike = task.discussion.of_kind(kind)
         longest = sorted(alike, key=lambda moment: -len(moment.utterances))[:MOST_OF_A_KIND]
         moments += sorted(longest, key=lambda moment: moment.start_s)
         if len(alike) > MOST_OF_A_KIND:
             notes.append(
                 f'Of {len(alike)} moments marked "{heading}", the {MOST_OF_A_KIND} longest are shown.'
             )
-    voices = {
-        s.student: _sample(task, s.student) for s in task.speakers if is_placeholder(s.student) and s.spans
-    }
+    samples = sample_spans((u.student, u.start_s, u.end_s) for u in task.discussion.utterances)
+    voices = {s.student: samples[s.student] for s in task.speakers if is_placeholder(s.student) and s.spans}
     spans = [*map(_quoted_span, moments), *voices.values()]
     try:
         clips = _clips(task, spans)
@@ -106,14 +106,12 @@ def _quoted_span(moment: Moment) -> Span | None:
     return start_s, min(max(u.end_s for u in moment.quoted) + LEAD_IN_S, start_s + LONGEST_CLIP_S)
 
 
-def _sample(task: ListenedTask, student: str) -> Span | None:
-    raise NotImplementedError
-
-
 def _clips(task: ListenedTask, spans: list[Span | None]) -> list[str | None]:
-    if task.discussion.recording is None:
+    wanted = [span for span in spans if span]
+    if task.discussion.recording is None or not wanted:
         return [None] * len(spans)
-    raise NotImplementedError(b64encode)
+    clips = dict(zip(wanted, mp3_excerpts(task.discussion.recording, wanted), strict=True))
+    return [f"data:{MEDIA_TYPE};base64,{b64encode(clips[span]).decode()}" if span else None for span in spans]
 
 
 def _joined(roles: list[Role]) -> list[Role]:

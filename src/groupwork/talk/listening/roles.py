@@ -94,7 +94,7 @@ def roles_by_step(
     duration_s: float,
     scheme: RoleScheme,
 ) -> list[Role]:
-    """The students' roles, by student and then time. Hostile and off-topic roles come from `moments` alone."""
+    """The students' roles, by student and then time. Hostile and off-topic roles need `moments`."""
     hostile, off_topic = (
         {utterance for moment in moments if moment.kind == kind for utterance in moment.utterances}
         for kind in ("hostile", "off_topic")

@@ -1,18 +1,23 @@
 """What each utterance does, and whether it may be off the topic or hostile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import polars as pl
 
 from groupwork.data.study import TASK
-from groupwork.data.transcript import UTTERANCES
+from groupwork.talk.coding.ready import ready_codes
 from groupwork.talk.listening.hostility import hostile_probabilities
 from groupwork.talk.listening.off_topic import off_topic_probabilities
 from groupwork.talk.listening.text import embed, plain_words
 
-JUDGEMENTS = {"code": pl.String, "confidence": pl.Float64, "p_off_topic": pl.Float64, "p_hostile": pl.Float64}
-JUDGED = {**UTTERANCES, **JUDGEMENTS}
+JUDGEMENTS = {
+    "code": pl.String,
+    "confidence": pl.Float64,
+    "gives_reason": pl.Boolean,
+    "p_off_topic": pl.Float64,
+    "p_hostile": pl.Float64,
+}
 # With fewer words than this, an utterance ("yeah, that one") has no subject of its own.
 FEWEST_WORDS = 4
 
@@ -26,6 +31,7 @@ class Utterance:
     end_s: float
     text: str | None
     code: str | None
+    gives_reason: bool | None
     p_off_topic: float | None
     p_hostile: float | None
     words: int
@@ -48,12 +54,14 @@ def judge_utterances(utterances: pl.DataFrame, topics: dict[tuple[str, str], str
     for group, task, rows in utterances.with_row_index().group_by(TASK).agg("index").iter_rows():
         off_topic[rows] = off_topic_probabilities(embeddings[rows], words[rows], topics.get((group, task)))
     judged = utterances.with_columns(
-        *ready_codes(utterances).select("code", "confidence"),
+        *ready_codes(utterances).select(
+            "code", "gives_reason", confidence=pl.max_horizontal("^p_.*$").round(3)
+        ),
         p_off_topic=off_topic.round(4),
         p_hostile=hostile_probabilities(texts, embeddings).round(4),
     )
     has_words = pl.Series(words > 0)
-    return judged.with_columns(pl.when(has_words).then(pl.col(name)).alias(name) for name in JUDGEMENTS)
+    return judged.select(*utterances.columns, *(pl.when(has_words).then(pl.col(name)) for name in JUDGEMENTS))
 
 
 def unjudged(utterances: pl.DataFrame) -> pl.DataFrame:
@@ -62,14 +70,8 @@ def unjudged(utterances: pl.DataFrame) -> pl.DataFrame:
 
 
 def as_utterances(judged: pl.DataFrame) -> list[Utterance]:
-    rows = judged.select("student", "start_s", "end_s", "text", "code", "p_off_topic", "p_hostile")
-    return [Utterance(*row, len(plain_words(row[3]).split())) for row in rows.iter_rows()]  # type: ignore[call-arg]
-
-
-def ready_codes(u):
-    from groupwork.api.talk import load_model
-    from groupwork.talk.coding.features import in_context
-
-    c = load_model()
-    i, p = c.predict_with_proba(in_context(u))
-    return pl.DataFrame({"code": c.labels_[i], "confidence": p.max(1).astype(float)})
+    """The rows of `judge_utterances` or `unjudged` as objects."""
+    rows = judged.select(field.name for field in fields(Utterance) if field.name != "words")
+    return [
+        Utterance(**row, words=len(plain_words(row["text"]).split())) for row in rows.iter_rows(named=True)
+    ]
