@@ -6,17 +6,20 @@ With GROUPWORK_PART=tuning, the parts run on the data that thresholds were chose
 """
 
 import os
+import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import listening_corpora as corpora
+import mixed_meeting
 import numpy as np
 import polars as pl
-from measure import run_parts, show
+from measure import run_parts, show, ten_times
 from sklearn.metrics import roc_auc_score
 
 import groupwork
+from groupwork.recording.audio import RATE, read_audio
 from groupwork.talk.listening.hostility import hostile_probabilities
 from groupwork.talk.listening.text import embed, plain_words
 
@@ -107,5 +110,65 @@ def scripted():
             show(f"{group['kind']}, {group['name']}: told the task | not told", " | ".join(found))
 
 
+def speak(group, seed=0):
+    """A scripted group in flite's voices, as a table microphone would hear it, and its true transcript."""
+    voices = dict(
+        zip(dict.fromkeys(who for who, _ in group["turns"]), ["slt", "rms", "awb", "kal16"], strict=False)
+    )
+    clips, rows, clock, pause_s = [], [], 1.0, 20 if group["kind"] == "quiet" else 1.2
+    with tempfile.TemporaryDirectory() as folder:
+        for who, text in group["turns"]:
+            subprocess.run(
+                ["flite", "-voice", voices[who], "-t", text, "-o", f"{folder}/turn.wav"], check=True
+            )
+            clips.append((who, clock, samples := read_audio(Path(folder) / "turn.wav")))
+            rows.append((group["name"], who, clock, end := clock + len(samples) / RATE, text))
+            clock = end + pause_s
+    transcript = pl.DataFrame(rows, ["group", "speaker", "start_s", "end_s", "text"], orient="row")
+    return mixed_meeting.record(clips, clock, seed), transcript
+
+
+def spoken():
+    """The rating from sound against the rating from the true transcript, with every default."""
+    steps = []
+    for seed, group in enumerate(corpora.scripted_groups()):
+        if group["tuning"] == (PART == "tuning"):
+            samples, transcript = speak(group, seed)
+            with tempfile.TemporaryDirectory() as folder:
+                sound = mixed_meeting.save_wav(Path(folder) / "group.wav", samples)
+                heard = groupwork.listen(sound, topic=group["topic"]).tasks[0]
+            read = listen_to_table(transcript, topic=group["topic"]).tasks[0]
+            if heard.rating and read.rating:
+                steps.append(abs(heard.rating.level - read.rating.level))
+            else:  # A rating on one side only is a miss.
+                steps.append(np.inf if heard.rating or read.rating else 0)
+            voices = f"{len(heard.speakers)} of {len(read.speakers)} voices"
+            show(
+                f"{group['kind']}, {group['name']}",
+                f"{heard.quality or heard.unrated} | {read.quality} | {voices}",
+            )
+    show(
+        "The same, and within one step", f"{steps.count(0)} and {sum(s <= 1 for s in steps)} of {len(steps)}"
+    )
+
+
+def commands():
+    """`groupwork listen` on a class's transcripts, and on ten times as many: seconds, growth and memory."""
+
+    def command_lines(folder, size):
+        table = corpora.ami("scoring").with_columns(group=pl.concat_str("group", "task"))
+        groups = table["group"].unique(maintain_order=True)[: 3 * size].to_list()
+        table.filter(pl.col("group").is_in(groups)).select(
+            "group", "speaker", "start_s", "end_s", "text"
+        ).write_csv(folder / "talk.csv")
+        yield (
+            "3 and 30 meetings",
+            ["listen", folder / "talk.csv", "--report", folder / "r.html", "--out", folder / "study"],
+        )
+
+    os.environ["GROUPWORK_CACHE"] = "off"
+    ten_times(command_lines)
+
+
 if __name__ == "__main__":
-    run_parts(off_topic, hostile, calm, scripted)
+    run_parts(off_topic, hostile, calm, scripted, spoken, commands)

@@ -9,6 +9,7 @@ from groupwork.api.collaboration import train as train
 from groupwork.api.collaboration_comparison import compare as compare
 from groupwork.api.demonstration import demo as demo
 from groupwork.api.inspection import inspect as inspect
+from groupwork.api.listening import listen as listen
 from groupwork.api.preparation import init as init
 from groupwork.api.transfer import export as export
 from groupwork.api.transfer import features as features

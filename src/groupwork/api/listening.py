@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
 
 from groupwork.api.assessment import assess
 from groupwork.api.collaboration import load_model
@@ -9,12 +11,14 @@ from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.rating.task import RatedTask
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric, builtin_rubric
+from groupwork.formats.output import write_new_files
 from groupwork.formats.study.rubric_file import as_rubric
 from groupwork.formats.study.source import File
-from groupwork.talk.listening.drafting import draft_roles
-from groupwork.talk.listening.naming import placeable_members, renamed
+from groupwork.talk.listening.drafting import as_role_detector, draft_roles
+from groupwork.talk.listening.naming import renamed
 from groupwork.talk.listening.result import ListenedTask, Listening, Rating
 from groupwork.talk.listening.roles import RoleScheme
+from groupwork.talk.roles.detector import RoleDetector
 from groupwork.talk.source import Talk, pseudonymised, read_talk
 
 
@@ -29,9 +33,10 @@ def listen(
     names: Mapping[str, str] | None = None,
     model: Rater | File | None = None,
     rubric: Rubric | File | None = None,
+    role_model: RoleDetector | File | None = None,
     whisper: str | None = None,
     language: str | None = None,
-    speaker_model: str | None = None,
+    speaker_model: File | None = None,
     pseudonymise: bool = False,
 ) -> Listening:
     """Rate group work from a recording or a transcript, with no coding.
@@ -49,9 +54,10 @@ def listen(
         model: A rating model from `train`, or its file, in place of the rubric's rule.
         rubric: A rubric, or its file, whose codes say which of them talk may give. By default the
             built-in one.
+        role_model: A model from `talk train --layer role`, or its file, to give the roles of its rubric.
         whisper: A Whisper model's name or folder.
         language: The language spoken, such as "en". By default, as heard.
-        speaker_model: An ONNX speaker model's name or file.
+        speaker_model: An ONNX speaker model to use in place of the built-in one.
         pseudonymise: Replace names, and keep no words, sound or paths.
 
     Returns:
@@ -65,27 +71,31 @@ def listen(
     """
     # Transcribing takes minutes, so whatever can be refused is refused first.
     rater = model if model is None or isinstance(model, Rater) else load_model(model)
-    rubric = as_rubric(rubric) or builtin_rubric()
-    scheme = RoleScheme.of(rubric)
+    detector = None if role_model is None else as_role_detector(role_model)
+    rubric = detector.rubric if detector else as_rubric(rubric) or builtin_rubric()
+    scheme = RoleScheme.learned(detector) if detector else RoleScheme.of(rubric)
     if rater and scheme.layer not in rater.layers_:
         raise InputError(f'The model does not read the layer "{scheme.layer}", which is all that talk gives.')
+    if members and isinstance(source, list | tuple) and len(source) > 1:
+        raise InputError("Members belong to one group. Give one recording or transcript at a time with them.")
 
     transcript = read_talk(
         source,
+        members=() if names else members,
         ignore=() if names else ignore,
         whisper=whisper,
         language=language,
+        speakers=speakers,
+        voices=voices,
+        speaker_model=speaker_model,
     )
+    if members and transcript.utterances["group"].n_unique() > 1:
+        raise InputError("Members belong to one group, and there are several here. Give one at a time.")
     if names:
-        transcript = read_talk(renamed(transcript, names), ignore=ignore)
-    if members:
-        transcript, members = placeable_members(
-            transcript, [members] if isinstance(members, str) else members
-        )
-        transcript = read_talk(transcript, members=members)
+        transcript = read_talk(renamed(transcript, names), members=members, ignore=ignore)
     transcript = pseudonymised(transcript) if pseudonymise else transcript
 
-    drafts = draft_roles(transcript, topic, rubric, scheme, keep_words=not pseudonymise)
+    drafts = draft_roles(transcript, topic, rubric, scheme, detector, keep_words=not pseudonymise)
     basis = "fitted" if rater else "talk"
     if not (drafts.study and scheme.layer in drafts.study.layers):
         return replace(drafts, tasks=[replace(task, basis=basis) for task in drafts.tasks])
@@ -96,6 +106,25 @@ def listen(
     return replace(
         drafts, tasks=tasks, cautions=[*drafts.cautions, *filter(None, [rater.caution if rater else None])]
     )
+
+
+def listen_demo(out: File = "groupwork-demo") -> Path:
+    """Try `listen` on a made-up class: one recording of synthetic voices, and three transcripts.
+
+    Args:
+        out: The folder in which to write the class's files, under `talk/`, and `listening.html`.
+
+    Returns:
+        The report's path.
+
+    Example:
+        >>> listen_demo("demo")
+    """
+    shipped = files("groupwork.talk.listening").joinpath("demo").iterdir()
+    paths = write_new_files(Path(out) / "talk", {file.name: file.read_bytes() for file in shipped})
+    heard = listen(sorted(paths))
+    made_up = "This class is simulated: it shows how the tool works, and is no evidence of accuracy."
+    return replace(heard, cautions=[made_up, *heard.cautions]).save_report(Path(out) / "listening.html")
 
 
 def _with_rating(task: ListenedTask, rated: RatedTask | None) -> ListenedTask:

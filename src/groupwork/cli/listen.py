@@ -8,6 +8,15 @@ from typer import Argument, Option
 
 from groupwork.cli.options import Json, ModelFile, Pseudonymise, ReportFile
 from groupwork.cli.output import say, say_json, warn
+from groupwork.cli.talk_options import (
+    Ignored,
+    Language,
+    Members,
+    SpeakerModel,
+    Speakers,
+    Voices,
+    WhisperModel,
+)
 from groupwork.data.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,16 +33,10 @@ def listen(
         Argument(metavar="INPUT...", help="Recordings, transcripts or folders of tracks: a group each."),
     ],
     topic: Annotated[str | None, Option(metavar="TEXT", help="The task, in a sentence or a page.")] = None,
-    speakers: Annotated[int | None, Option(min=1, help="How many spoke. By default, as heard.")] = None,
-    voices: Annotated[
-        Path | None, Option(metavar="DIR", help="A few seconds of each voice, in files named after them.")
-    ] = None,
-    member: Annotated[
-        list[str] | None, Option(help="A student who was there, even if silent. May be repeated.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(help="A speaker to leave out, such as the teacher. May be repeated.")
-    ] = None,
+    speakers: Speakers = None,
+    voices: Voices = None,
+    member: Members = None,
+    ignore: Ignored = None,
     name: Annotated[
         list[str] | None,
         Option(metavar="SPEAKER=NAME", help='Name a voice, as in "Speaker 1=Ana". May be repeated.'),
@@ -42,14 +45,17 @@ def listen(
     rubric: Annotated[
         Path | None, Option(help="A rubric that says which of its codes talk may give.")
     ] = None,
+    role_model: Annotated[
+        Path | None, Option(help="A model from `talk train --layer role`, to give the roles.")
+    ] = None,
     report: ReportFile = None,
     out: Annotated[
         Path | None, Option(metavar="STUDY", help="Write a study of ELAN files, for a person to correct.")
     ] = None,
     utterances: Annotated[Path | None, Option(help="Write every utterance to this table.")] = None,
-    whisper: str | None = None,
-    language: str | None = None,
-    speaker_model: str | None = None,
+    whisper: WhisperModel = None,
+    language: Language = None,
+    speaker_model: SpeakerModel = None,
     pseudonymise: Pseudonymise = False,
     as_json: Json = False,
 ) -> None:
@@ -57,7 +63,7 @@ def listen(
     from groupwork.api import listening
     from groupwork.formats.output import all_or_none
 
-    _check_outputs([*inputs, model, rubric], report, utterances, out)
+    _check_outputs([*inputs, model, rubric, role_model, voices], report, utterances, out)
     heard = listening.listen(
         inputs,
         topic=topic,
@@ -68,6 +74,7 @@ def listen(
         names={old.strip(): new for old, _, new in (pair.partition("=") for pair in name or ())},
         model=model,
         rubric=rubric,
+        role_model=role_model,
         whisper=whisper,
         language=language,
         speaker_model=speaker_model,

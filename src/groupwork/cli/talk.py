@@ -10,6 +10,15 @@ from typer import Argument, Option
 from groupwork.cli.learning import add_learning_commands
 from groupwork.cli.options import Json, Pseudonymise, ReportFile, RubricFile, Seed, StudyPath, taking
 from groupwork.cli.output import say, say_json, say_table, warn
+from groupwork.cli.talk_options import (
+    Ignored,
+    Language,
+    Members,
+    SpeakerModel,
+    Speakers,
+    Voices,
+    WhisperModel,
+)
 
 if TYPE_CHECKING:
     from groupwork.data.selection import Selection
@@ -50,30 +59,14 @@ def transcript(
     group: Annotated[str | None, Option(help="The group's name. By default, from the file's.")] = None,
     task: Annotated[str | None, Option(help="The task's name. By default, from the file's.")] = None,
     student: Annotated[str | None, Option(help="Who speaks where the file names nobody.")] = None,
-    member: Annotated[
-        list[str] | None, Option(help="A student who was there, even if silent. May be repeated.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(help="A speaker to leave out, such as the teacher. May be repeated.")
-    ] = None,
+    member: Members = None,
+    ignore: Ignored = None,
     tier: Annotated[list[str] | None, Option(help="An ELAN tier that holds speech. May be repeated.")] = None,
-    whisper: Annotated[
-        str | None,
-        Option(
-            help="A Whisper model's name or folder. By default openai/whisper-small.",
-            envvar="GROUPWORK_WHISPER",
-        ),
-    ] = None,
-    language: Annotated[
-        str | None, Option(help="The language spoken, such as en or de. By default, as heard.")
-    ] = None,
-    speakers: Annotated[int | None, Option(help="How many sat at the table in a recording.")] = None,
-    voices: Annotated[
-        Path | None, Option(help="A folder with a few seconds of each voice, in files named after them.")
-    ] = None,
-    speaker_model: Annotated[
-        Path | None, Option(help="An ONNX speaker model to use in place of the built-in one.")
-    ] = None,
+    whisper: WhisperModel = None,
+    language: Language = None,
+    speakers: Speakers = None,
+    voices: Voices = None,
+    speaker_model: SpeakerModel = None,
     **options: bool,
 ) -> "Transcript":
     from groupwork.talk.source import read_talk

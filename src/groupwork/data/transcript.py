@@ -112,7 +112,28 @@ def study_transcript(study: Study, speech: pl.DataFrame | None = None) -> Transc
     rows = study.events.filter(pl.col("text").is_not_null() | (pl.col("layer") == UTTERANCE_LAYER))
     rows = rows if speech is None else pl.concat([rows, speech], how="diagonal")
     utterances = rows.group_by(SPAN, maintain_order=True).agg(pl.col("text").drop_nulls().first())
-    return Transcript("study", in_order(utterances), study.members, study.notes, tasks=task_details(rows))
+    if "topic" in study.tasks and "topic" not in rows:
+        rows = rows.join(study.tasks.select(*TASK, "topic"), on=TASK, how="left", maintain_order="left")
+    return Transcript(
+        "study",
+        in_order(utterances),
+        study.members,
+        study.notes,
+        audio=_linked_audio(study.tasks.join(utterances, on=TASK, how="semi")),
+        tasks=task_details(rows),
+    )
+
+
+def _linked_audio(tasks: pl.DataFrame) -> pl.DataFrame:
+    """The `AUDIO` of those of a study's tasks that start with a recording that is on this computer."""
+    from urllib.request import url2pathname
+
+    linked = tasks.filter(pl.col("media").str.starts_with("file:///"), pl.col("offset_s").fill_null(0) == 0)
+    rows = [
+        {**row, "path": url2pathname(row["media"].removeprefix("file://")), "voices_distinct": True}
+        for row in linked.select(*TASK, "duration_s", "media").iter_rows(named=True)
+    ]
+    return pl.DataFrame(rows, AUDIO)
 
 
 def task_details(rows: pl.DataFrame) -> pl.DataFrame:

@@ -118,7 +118,8 @@ def _with_attendance(source: Transcript, members: Sequence[str], ignore: Sequenc
         ignore = [name for name in ignore if normalise_name(name) in map(normalise_name, speakers)]
     present, left_out = _match_spellings(speakers, members, ignore)
     # Where a voice has no name, a member who seems silent may well be that voice.
-    unnamed = source.audio.filter(~pl.col("named"))
+    placeholders = [name for name in speakers if is_placeholder(name) and name not in left_out]
+    unnamed = source.utterances.filter(pl.col("student").is_in(placeholders))
     added = source.with_members(present).members.slice(len(source.members)).join(unnamed, on=TASK, how="anti")
     source, out = (
         replace(source, members=pl.concat([source.members, added], how="diagonal")),

@@ -92,9 +92,12 @@ def test_members_are_not_called_silent_while_the_voices_have_no_names(write_talk
     path = write_talk(tmp_path / "t.vtt", script)
     four = groupwork.listen(path, members=["Ana", "Ben", "Cara", "Dev"])
     assert "left_out" not in kinds(four.tasks[0])
-    assert "not known which voices" in four.notes[-1]
-    five = groupwork.listen(path, members=["Ana", "Ben", "Cara", "Dev", "Eve"]).tasks[0]
-    assert [moment.student for moment in five.moments if moment.kind == "left_out"] == ["Speaker 5"]
+    assert len(four.tasks[0].speakers) == 4
+
+
+def test_a_member_is_not_added_to_every_group(class_files):
+    with pytest.raises(groupwork.InputError, match="one group"):
+        groupwork.listen(list(class_files.values()), members=["Eve"])
 
 
 FRENCH = """
@@ -112,7 +115,7 @@ FRENCH = """
         (FRENCH.strip().join(["\n"] * 6).replace("\n\n", "\n"), 3, "not in English"),
     ],
 )
-def test_talk_that_cannot_be_rated_says_why_and_accuses_nobody(write_talk, tmp_path, script, pause_s, reason):
+def test_unratable_talk_says_why_and_accuses_nobody(write_talk, tmp_path, script, pause_s, reason):
     result = groupwork.listen(write_talk(tmp_path / "t.vtt", script, pause_s))
     (task,) = result.tasks
     assert reason in task.unrated

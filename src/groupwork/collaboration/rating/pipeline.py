@@ -11,13 +11,13 @@ from groupwork.collaboration.models.ordinal import OrdinalModel
 from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.networks.descent import differentiable, gradient
 from groupwork.collaboration.rating.drafts import draft_origins
-from groupwork.collaboration.rating.study import TALK_CODER, RatedStudy
+from groupwork.collaboration.rating.study import RatedStudy
 from groupwork.collaboration.rating.task import AdviceOptions, rate_tasks
 from groupwork.collaboration.timelines import check_codes, seated_as_named, task_timelines
 from groupwork.data.errors import InputError, choose
 from groupwork.data.pseudonyms import Pseudonyms
 from groupwork.data.selection import IS_DRAFT, Selection
-from groupwork.data.study import Study
+from groupwork.data.study import TALK_CODER, Study
 from groupwork.data.words import listing, normalise_name
 
 ADVICE_METHODS: dict[str, AdviceMethod] = {"search": search, "gradient": gradient}

@@ -7,10 +7,10 @@ from itertools import groupby
 from groupwork.data.errors import InputError
 from groupwork.data.words import count, listing
 from groupwork.recording.excerpts import MEDIA_TYPE, mp3_excerpts, sample_spans
+from groupwork.recording.turns import is_placeholder
 from groupwork.reports.page import render
 from groupwork.reports.timelines import swatches, ticks
 from groupwork.talk.listening.moments import Kind, Moment
-from groupwork.talk.listening.naming import is_placeholder
 from groupwork.talk.listening.result import ListenedTask, Listening
 from groupwork.talk.listening.roles import Role
 

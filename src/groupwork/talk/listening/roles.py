@@ -16,6 +16,7 @@ from groupwork.data.rubric import Rubric, TalkRole
 from groupwork.data.transcript import WORD_S
 from groupwork.talk.listening.moments import Moment
 from groupwork.talk.listening.utterances import Utterance
+from groupwork.talk.roles.detector import RoleDetector
 
 # In a minute with fewer words than this from the whole group, nobody gets a role.
 FEWEST_GROUP_WORDS = 12
@@ -43,6 +44,11 @@ class RoleScheme:
     layer: str
     step_s: float
     codes: dict[TalkRole, str]
+
+    @classmethod
+    def learned(cls, detector: RoleDetector) -> "RoleScheme":
+        """A trained detector's layer. It gives the roles itself, so no code stands for anything here."""
+        return cls(detector.layer, detector.rubric.layers[detector.layer].step_s, {})
 
     @classmethod
     def of(cls, rubric: Rubric) -> "RoleScheme":
