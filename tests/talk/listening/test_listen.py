@@ -137,7 +137,8 @@ def test_a_rubric_says_which_codes_talk_may_give(run, class_files, tmp_path):
     own = tmp_path / "own.toml"
     own.write_text(
         'quality = ["Low", "High"]\n[layers.mode.codes]\n'
-        'In = { weight = 1, talk = ["contributing", "Following"] }\nOut = { weight = 0, talk = "off-topic" }\n'
+        'In = { weight = 1, talk = ["contributing", "Following"] }\n'
+        'Out = { weight = 0, talk = "off-topic" }\n'
     )
     tasks = groupwork.listen([class_files["good"], class_files["chatting"]], rubric=own).tasks
     assert [(task.quality, {role.role for role in task.roles}) for task in tasks] == [
