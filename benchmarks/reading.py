@@ -3,6 +3,8 @@
 import tempfile
 from functools import partial
 from pathlib import Path
+from time import process_time
+from timeit import timeit
 
 import numpy as np
 import pympi
@@ -74,16 +76,15 @@ def commands():
         study = simulate_study(seed=2, groups=groups)
         with tempfile.TemporaryDirectory() as name:
             out = Path(name)
-            eaf, csv, xlsx = (groupwork.export(study, to, out / to).folder for to in ("eaf", "csv", "xlsx"))
+            eaf, csv = (groupwork.export(study, to, out / to).folder for to in ("eaf", "csv"))
             runs = {
                 "init, from ELAN files": ["init", out / "init", eaf],
                 "inspect, ELAN files": ["inspect", eaf],
                 "import, ELAN files": ["import", eaf, "--out", out / "import"],
-                "import, a workbook": ["import", xlsx, "--out", out / "book"],
                 "agreement --report, CSV": ["agreement", csv, "--report", out / "agreement.html"],
                 "agreement --disagreements, CSV": ["agreement", csv, "--disagreements", out / "differ"],
             }
-            for to in ("eaf", "xlsx", "features"):
+            for to in ("eaf", "features"):
                 runs[f"export --to {to}, CSV"] = ["export", csv, "--to", to, "--out", out / f"to {to}"]
             seconds = {title: command_cost(*run)[0] for title, run in runs.items()}
             calls = {
@@ -96,6 +97,17 @@ def commands():
                 found.setdefault(title, []).append(taken)
     for title, (small, large) in found.items():
         show(title, f"{small:.2f} s | {large:.2f} s | {large / small:.1f}x")
+
+
+def workbooks():
+    """Processor seconds to write the workbook of 15 simulated groups, and to read it as a checked study."""
+    study = simulate_study(seed=2, groups=15)
+    with tempfile.TemporaryDirectory() as folder:
+        write, read = partial(groupwork.export, study, "xlsx", folder), partial(groupwork.read_study, folder)
+        for title, call in (("write", write), ("read", read)):
+            show(
+                f"{title} {len(study.events):,} events", f"{timeit(call, timer=process_time, number=1):.1f} s"
+            )
 
 
 def two_coders(rng, groups, tasks, skill):
@@ -125,4 +137,4 @@ def intervals():
 
 
 if __name__ == "__main__":
-    run_parts(demo, public, commands, intervals)
+    run_parts(demo, public, commands, workbooks, intervals)
