@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVC, LinearSVC
 
-from groupwork.affect.features.moments import matrix, names_in
-from groupwork.affect.features.window_statistics import Windows, rows_between
+from groupwork.affect.features.feature_rows import feature_matrix, feature_names
+from groupwork.affect.features.window_statistics import WindowStatistics, rows_between
 from groupwork.affect.methods.discriminant import MODES
 from groupwork.affect.methods.forward_selection import forward_selection
 from groupwork.api import affect
@@ -48,7 +48,7 @@ def default():
             show(
                 "    after the first ten minutes", cohen_kappa_score(found.truth[late], found.predicted[late])
             )
-            values = matrix(cases.inputs, names_in(cases.inputs))
+            values = feature_matrix(cases.inputs, feature_names(cases.inputs))
             show("    largest rank correlation of a feature with the clock", _clock_likeness(values, t_s))
             report(
                 "    shuffled labels", replace(experiment, cases=cases.shuffled(0)).evaluate(folds=10, jobs=1)
@@ -105,7 +105,7 @@ def paper_networks():
 
 def _selection_data():
     cases = affect.experiment(read("stress_predict"), "svm").cases
-    values = matrix(cases.inputs, names_in(cases.inputs))
+    values = feature_matrix(cases.inputs, feature_names(cases.inputs))
     whole = ~np.isnan(values).any(axis=1)
     return values[whole], cases.truth[whole] == 1, cases.units[whole]
 
@@ -174,7 +174,7 @@ def window_speed():
 
 
 def _our_windows(signal, t_s):
-    windows = Windows(signal.values, *rows_between(signal.t_s, t_s - np.array(WIDTHS)[:, None], t_s))
+    windows = WindowStatistics(signal.values, *rows_between(signal.t_s, t_s - np.array(WIDTHS)[:, None], t_s))
     return np.stack([windows.mean, windows.variance, windows.minimum, windows.maximum], axis=1)
 
 

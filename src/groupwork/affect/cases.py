@@ -1,4 +1,4 @@
-"""Sessions as labelled cases for a method, with the clock as their control."""
+"""Sessions as labelled cases for a method, with elapsed time as their control."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from groupwork.affect.features.moments import modalities_read, names_in
-from groupwork.affect.methods.detector import NOTHING, Detector, ElapsedTime, rested_on
+from groupwork.affect.features.feature_rows import feature_names, modalities_present
+from groupwork.affect.methods.detector import NOTHING, Detector, rested_on
+from groupwork.affect.methods.elapsed_time import ElapsedTime
 from groupwork.data.arrays import Mask
 from groupwork.data.errors import InputError
 from groupwork.data.research import RESEARCH_ONLY
@@ -15,8 +16,8 @@ from groupwork.data.sessions import JOINTS, Sessions, joint_of
 from groupwork.data.words import count, listing
 from groupwork.learning.cases import Cases, Control
 
-CLOCK = "elapsed time"
-CLOCK_MEANS = (
+ELAPSED_TIME = "elapsed time"
+ELAPSED_TIME_MEANING = (
     "The time since a session began predicts the labels with no sensor at all, as it does when tasks run in "
     "a fixed order. A sensor may then be tracking only drift, warmth or tiredness, so this data cannot show "
     "that it detects affect. Vary the order of tasks between people."
@@ -30,11 +31,11 @@ def affect_cases(sessions: Sessions, method: Detector) -> Cases:
         raise InputError("There are no observations with a label. Add them to observations.csv.")
     inputs = np.concatenate(
         [
-            method.moments(sessions.signals.get(part["session"][0], {}), part["t_s"].to_numpy())
+            method.extract_features(sessions.signals.get(part["session"][0], {}), part["t_s"].to_numpy())
             for part in observations.partition_by("session", maintain_order=True)
         ]
     )
-    sensors = rested_on(inputs, names_in(inputs))
+    sensors = rested_on(inputs, feature_names(inputs))
     if set(sensors) == {NOTHING}:
         raise InputError(
             "No observation has a usable sensor reading in the 20 s before it. Check that the tables spell "
@@ -48,26 +49,32 @@ def affect_cases(sessions: Sessions, method: Detector) -> Cases:
         labels=tuple(labels.tolist()),
         ids=observations.drop("label").with_columns(rested_on=pl.Series(sensors)),
         unit="subject" if by_person else "session",
-        controls={CLOCK: Control(ElapsedTime(), observations["t_s"].to_numpy(), CLOCK_MEANS)},
+        controls={ELAPSED_TIME: Control(ElapsedTime(), observations["t_s"].to_numpy(), ELAPSED_TIME_MEANING)},
         people=[[name] for name in observations["subject"]] if by_person else None,
-        notes=(*sessions.notes, *_absent_joints(sessions), method.sees, _tally(sensors), RESEARCH_ONLY),
+        notes=(
+            *sessions.notes,
+            *_absent_joints_notes(sessions),
+            method.time_scope,
+            _sensor_counts_note(sensors),
+            RESEARCH_ONLY,
+        ),
     )
 
 
-def complete(cases: Cases, modalities: list[str]) -> Mask:
+def complete_cases(cases: Cases, modalities: list[str]) -> Mask:
     """The cases that have every one of the modalities."""
-    read = modalities_read(cases.inputs, names_in(cases.inputs), modalities)
-    whole: Mask = np.all(list(read.values()), axis=0)
-    if not whole.any():
+    present = modalities_present(cases.inputs, feature_names(cases.inputs), modalities)
+    complete: Mask = np.all(list(present.values()), axis=0)
+    if not complete.any():
         raise InputError(
             f"The paper's methods need {listing(modalities)} together, and no observation has them all. "
             "Choose fewer with --modality, or use the default method."
         )
-    return whole
+    return complete
 
 
-def only(cases: Cases, kept: Mask) -> Cases:
-    """The cases without those that the paper would discard, and a note of how many that is."""
+def keep_cases(cases: Cases, kept: Mask) -> Cases:
+    """Only the `kept` cases, with a note of how many the paper's methods must discard."""
     if kept.all():
         return cases
     note = (
@@ -87,22 +94,24 @@ def only(cases: Cases, kept: Mask) -> Cases:
     )
 
 
-def one_state(cases: Cases, state: str) -> Cases:
+def one_against_rest(cases: Cases, state: str) -> Cases:
     """The cases as one state's detector sees them: that state, or any other."""
     return replace(cases, truth=(cases.names == state).astype(np.int64), labels=(f"not {state}", state))
 
 
-def _tally(sensors: list[str]) -> str:
+def _sensor_counts_note(sensors: list[str]) -> str:
+    """A sentence on how many observations have each combination of modalities."""
     kinds = [f"{name} for {n:,}" for name, n in Counter(sensors).most_common()]
-    guessed = " With nothing to go on, the answer is the commonest label." * (NOTHING in sensors)
-    return f"The observations have readings of {listing(kinds)}.{guessed}"
+    no_readings = " With nothing to go on, the answer is the commonest label." if NOTHING in sensors else ""
+    return f"The observations have readings of {listing(kinds)}.{no_readings}"
 
 
-def _absent_joints(sessions: Sessions) -> list[str]:
+def _absent_joints_notes(sessions: Sessions) -> list[str]:
+    """A note if the skeletons have some of the paper's three joints, but not all."""
     found = {
         joint_of(c) for signals in sessions.signals.values() for s in signals.values() for c in s.channels
     }
     absent = [joint for joint in JOINTS if joint not in found]
-    return [f"The skeleton has no {listing(absent)}, so those features are left out."] * (
-        0 < len(absent) < len(JOINTS)
-    )
+    if not 0 < len(absent) < len(JOINTS):
+        return []
+    return [f"The skeleton has no {listing(absent)}, so those features are left out."]

@@ -1,4 +1,4 @@
-"""A detector's answers for whole recordings, as events and a timeline. For research only."""
+"""A detector's predictions for whole recordings, as events and a timeline. For research only."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,11 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from groupwork.affect.events import LAYER, affect_events, name_sessions
-from groupwork.affect.importing.importer import import_files
+from groupwork.affect.events import LAYER, affect_events, session_owners
 from groupwork.affect.methods.detector import Detector
-from groupwork.affect.methods.registry import Data, load_model, read_sessions
-from groupwork.affect.readers.folder import is_affect_folder
 from groupwork.data.pseudonyms import numbered_identifiers
 from groupwork.data.research import RESEARCH_ONLY
 from groupwork.data.sessions import Sessions
@@ -25,9 +22,12 @@ _WHO = ["group", "task", "student"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction(DetectorResult):
-    """`events` is a study's events table in the layer `affect`, with `rested_on` and `p_LABEL` beside it.
+    """The predicted state in each 20 s of some sessions.
 
-    `inputs` has a fingerprint of the readings of each group, task and student.
+    Attributes:
+        events: A study's events in the layer `affect`, with the further columns `rested_on` and `p_LABEL`.
+        model: The detector that made them.
+        inputs: By group, task and student, a hash of the readings, which tells drafts apart.
     """
 
     events: pl.DataFrame
@@ -47,16 +47,16 @@ class Prediction(DetectorResult):
 
     @property
     def basis(self) -> list[str]:
-        """What must be read with the events."""
+        """Sentences on what the predictions rest on: the model's held-out score, its mode, and the notes."""
         scores = self.model.held_out_
-        said = ["The model was fitted on your own labels."]
+        sentences = ["The model was fitted on your own labels."]
         if scores and scores["kappa"] is not None:
-            clock_kappa = scores["controls"]["elapsed time"]["kappa"] or 0
-            said.append(
+            elapsed_kappa = scores["controls"]["elapsed time"]["kappa"] or 0
+            sentences.append(
                 f"Its kappa on {scores['unit_plural']} held out was {scores['kappa']:.2f}; elapsed "
-                f"time alone reached {clock_kappa:.2f}."
+                f"time alone reached {elapsed_kappa:.2f}."
             )
-        return [" ".join(said), self.model.sees, *self.notes]
+        return [" ".join(sentences), self.model.time_scope, *self.notes]
 
     def to_polars(self) -> pl.DataFrame:
         """The same table as `events`."""
@@ -110,24 +110,14 @@ class Prediction(DetectorResult):
         return f"{super().__repr__()} {RESEARCH_ONLY}"
 
 
-def predict(
-    data: Data,
-    model: Detector | File,
-    *,
-    group: str | None = None,
-    task: str | None = None,
-    student: str | None = None,
+def predict_affect(
+    sessions: Sessions, model: Detector, group: str | None, task: str | None, student: str | None
 ) -> Prediction:
-    """An event for each 20 s that a sensor covers, from an affect folder or one device's raw recording."""
-    detector = model if isinstance(model, Detector) else load_model(model)
-    if isinstance(data, Sessions) or is_affect_folder(Path(data)):
-        sessions = read_sessions(data, labelled=False)
-    else:
-        sessions = import_files(data).sessions
-    whose = name_sessions(sessions, group, task, student)
-    events, notes = affect_events(sessions, detector, whose)
+    """The model's prediction for each 20 s of each session that has usable readings."""
+    owners = session_owners(sessions, group, task, student)
+    events, notes = affect_events(sessions, model, owners)
     inputs = {
-        whose[name]: " ".join(sorted(signal.fingerprint for signal in signals.values()))
+        owners[name]: " ".join(sorted(signal.fingerprint for signal in signals.values()))
         for name, signals in sessions.signals.items()
     }
-    return Prediction(events, detector, inputs, caution=detector.caution, notes=(*sessions.notes, *notes))
+    return Prediction(events, model, inputs, caution=model.caution, notes=(*sessions.notes, *notes))

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Look = Mapping[str, Any]
+Style = Mapping[str, Any]
 ROWS_A_CHART, WIDTH = 30, 6.4
-_MOST_BARS = 500
-_STATES: dict[str, Look] = {
+_MAX_BARS = 500
+_STATE_STYLES: dict[str, Style] = {
     "usable": {"facecolor": PALETTE[0]},
     "flat": {"facecolor": PALETTE[1], "hatch": "--"},
     "detached": {"facecolor": PALETTE[5], "hatch": "xx"},
@@ -36,11 +36,14 @@ def coverage_page(
     table: tuple[list[str], list[list[str]]],
     notice: str,
 ) -> str:
+    """The HTML page of an import, with a chart for every `ROWS_A_CHART` modalities of its sessions."""
     names = sorted({*sessions.signals, *sessions.observations["session"]}, key=natural_key)
     observed = set(sessions.observations["session"].unique())
     pages: list[list[tuple[str, str]]] = [[]]
     for name in names:
-        lanes = sessions.modalities * (name in sessions.signals) + ["observations"] * (name in observed)
+        lanes = list(sessions.modalities) if name in sessions.signals else []
+        if name in observed:
+            lanes.append("observations")
         if pages[-1] and len(pages[-1]) + len(lanes) > ROWS_A_CHART:
             pages.append([])
         pages[-1] += [(name, lane) for lane in lanes]
@@ -63,6 +66,7 @@ def coverage_page(
 
 
 def timeline_charts(events: pl.DataFrame, labels: list[str]) -> list[Chart]:
+    """Charts with a row for each session, whose colour is the prediction and whose height its probability."""
     named = pl.col("student") if events["task"].n_unique() == 1 else pl.format("{}, {}", "student", "task")
     sessions = {
         str(key[0]): part
@@ -81,6 +85,7 @@ def timeline_charts(events: pl.DataFrame, labels: list[str]) -> list[Chart]:
 def prediction_page(
     summary: str, events: pl.DataFrame, labels: list[str], caution: str | None, basis: list[str], notice: str
 ) -> str:
+    """The HTML page of a prediction."""
     sensors = events["rested_on"].value_counts().sort("count", "rested_on", descending=True).rows()
     return render(
         "affect/templates/affect_timeline.html",
@@ -100,31 +105,32 @@ def _title(what: str, names: Sequence[str]) -> str:
 def _draw_coverage(
     rows: list[tuple[str, str]], coverage: pl.DataFrame, observations: pl.DataFrame, figure: "Figure"
 ) -> None:
+    """Draw a lane for each (session, modality) in `rows`; observations get a tick each."""
     axes, drawn = figure.subplots(), set()
     for y, (session, lane) in enumerate(rows):
         if lane == "observations":
             minutes = observations.filter(session=session)["t_s"].to_numpy() / 60
             axes.vlines(minutes, y - 0.3, y + 0.3, INK, linewidth=0.7)
-        own = _visible(coverage.filter(session=session, modality=lane))
+        own = _thinned(coverage.filter(session=session, modality=lane))
         for (state,), part in own.partition_by("state", as_dict=True).items():
             bars = [(start / 60, (end - start) / 60) for start, end in part.select("start_s", "end_s").rows()]
-            axes.broken_barh(bars, (y - 0.4, 0.8), edgecolor="white", linewidth=0, **_STATES[state])
+            axes.broken_barh(bars, (y - 0.4, 0.8), edgecolor="white", linewidth=0, **_STATE_STYLES[state])
             drawn.add(state)
         if y and session != rows[y - 1][0]:
             axes.axhline(y - 0.5, color=MUTED, linewidth=0.5)
-    _finish(
+    _label_axes(
         figure,
         axes,
-        [f"{_short(s)}: {lane}" for s, lane in rows],
-        {s: look for s, look in _STATES.items() if s in drawn},
+        [f"{_shortened(s)}: {lane}" for s, lane in rows],
+        {s: style for s, style in _STATE_STYLES.items() if s in drawn},
     )
 
 
-def _visible(stretches: pl.DataFrame) -> pl.DataFrame:
-    """A sensor that flickers has more stretches than a chart has room for, so it is sampled."""
-    if len(stretches) <= _MOST_BARS:
+def _thinned(stretches: pl.DataFrame) -> pl.DataFrame:
+    """At most `_MAX_BARS` stretches. A flickering sensor has more than a chart can show, so it is sampled."""
+    if len(stretches) <= _MAX_BARS:
         return stretches
-    edges = np.linspace(stretches["start_s"][0], stretches["end_s"][-1], _MOST_BARS + 1)
+    edges = np.linspace(stretches["start_s"][0], stretches["end_s"][-1], _MAX_BARS + 1)
     at = np.random.default_rng(0).uniform(edges[:-1], edges[1:])
     sampled = stretches[np.searchsorted(stretches["end_s"].to_numpy(), at)]
     return sampled.with_columns(start_s=edges[:-1], end_s=edges[1:])
@@ -134,7 +140,7 @@ def _draw_timeline(sessions: Mapping[str, pl.DataFrame], labels: list[str], figu
     from matplotlib.collections import PolyCollection
 
     axes = figure.subplots()
-    looks: dict[str, Look] = {
+    styles: dict[str, Style] = {
         label: {"facecolor": PALETTE[i % len(PALETTE)], "hatch": _HATCHES[i % len(_HATCHES)]}
         for i, label in enumerate(labels)
     }
@@ -148,21 +154,22 @@ def _draw_timeline(sessions: Mapping[str, pl.DataFrame], labels: list[str], figu
             tops = np.column_stack([x, y + 0.42 - 0.84 * run["confidence"].to_numpy().repeat(2)])
             bars.setdefault(run["code"][0], []).append([(x[0], y + 0.42), *tops, (x[-1], y + 0.42)])
     for code, corners in bars.items():
-        axes.add_collection(PolyCollection(corners, edgecolor="white", linewidth=0, **looks[code]))
+        axes.add_collection(PolyCollection(corners, edgecolor="white", linewidth=0, **styles[code]))
     axes.autoscale_view()
-    _finish(figure, axes, [_short(name) for name in sessions], looks)
+    _label_axes(figure, axes, [_shortened(name) for name in sessions], styles)
 
 
-def _short(name: str) -> str:
+def _shortened(name: str) -> str:
     return name if len(name) <= 20 else f"{name[:9]}…{name[-10:]}"
 
 
-def _finish(figure: "Figure", axes: "Axes", rows: list[str], looks: Mapping[str, Look]) -> None:
+def _label_axes(figure: "Figure", axes: "Axes", rows: list[str], styles: Mapping[str, Style]) -> None:
+    """Name the rows and the time axis, and add the legend."""
     from matplotlib.patches import Patch
 
     axes.set_yticks(range(len(rows)), rows, fontsize=9)
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Minutes from the session's start")
     axes.margins(x=0.005)
-    if looks:
-        keys = [Patch(edgecolor="white", linewidth=0, **look) for look in looks.values()]
-        figure.legend(keys, [_short(name) for name in looks], loc="outside upper left", ncols=5)
+    if styles:
+        keys = [Patch(edgecolor="white", linewidth=0, **style) for style in styles.values()]
+        figure.legend(keys, [_shortened(name) for name in styles], loc="outside upper left", ncols=5)

@@ -116,7 +116,7 @@ def import_files(
     json: Json = False,
 ) -> None:
     """Align raw recordings and observations in an affect folder, and draw what each session covers."""
-    from groupwork.affect.importing import importer as affect_import
+    from groupwork.api import affect
 
     try:
         offsets = {name: float(seconds.replace(",", ".")) for name, seconds in _pairs(offset).items()}
@@ -124,7 +124,7 @@ def import_files(
         raise InputError(
             f'--offset needs seconds, as in "kinect.csv=12.5", not "{" ".join(offset or ())}".'
         ) from None
-    imported = affect_import.import_files(
+    imported = affect.import_files(
         files,
         session=_pairs(session),
         start=_pairs(start),
@@ -171,7 +171,8 @@ def predict(
     prediction = affect.predict(data, model, group=group, task=task, student=student)
     prediction = prediction.pseudonymised() if pseudonymise else prediction
     # Students who share a table keep a chart each.
-    named = [name for who in prediction.inputs for name in who if name != "1"] * (len(prediction.inputs) == 1)
+    who = next(iter(prediction.inputs)) if len(prediction.inputs) == 1 else ()
+    named = [name for name in who if name != "1"]
     report = report or out.with_name("-".join([out.stem, *map(file_name, named)]) + ".html")
     with all_or_none():
         prediction.save(out)

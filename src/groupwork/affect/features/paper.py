@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from groupwork.affect.features.window_statistics import Windows, rows_between, sampling_step
+from groupwork.affect.features.window_statistics import WindowStatistics, rows_between, sampling_step
 from groupwork.data.arrays import Floats
 from groupwork.data.sessions import CONDUCTANCE, joint_of
 from groupwork.data.signal import Signal
@@ -21,14 +21,14 @@ def paper_features(signal: Signal, t_s: Floats) -> dict[tuple[str, str], Floats]
     columns = [signal.channels.index(channel) for channel in joints] or slice(None)
     values, step = signal.values[:, columns], sampling_step(signal.t_s)
     first, stop = rows_between(signal.t_s, t_s - np.array([*WINDOWS_S, np.inf])[:, None], t_s)
-    windows = Windows(values, first, stop)
+    windows = WindowStatistics(values, first, stop)
     mean, variance = windows.mean, windows.variance
-    of_session = {"minimum": windows.minimum, "maximum": windows.maximum, "variance": variance}
-    found = {f"{name} so far": rows[-1] for name, rows in of_session.items()}
+    statistics = {"minimum": windows.minimum, "maximum": windows.maximum, "variance": variance}
+    found = {f"{name} so far": rows[-1] for name, rows in statistics.items()}
     if step > max(WINDOWS_S):
         found["latest"] = mean[0]
     else:
-        for name, rows in {"mean": mean, **of_session, "sd": np.sqrt(variance)}.items():
+        for name, rows in {"mean": mean, **statistics, "sd": np.sqrt(variance)}.items():
             found |= {f"{name} {width} s": rows[i] for i, width in enumerate(WINDOWS_S)}
         now = _latest(signal.t_s, values, t_s)
         found |= {f"change {ago} s": now - _latest(signal.t_s, values, t_s - ago) for ago in CHANGES_S}
@@ -41,5 +41,6 @@ def paper_features(signal: Signal, t_s: Floats) -> dict[tuple[str, str], Floats]
 
 
 def _latest(times: Floats, values: Floats, t_s: Floats) -> Floats:
+    """The last reading in the second up to each time, or NaN if there is none."""
     first, stop = rows_between(times, t_s - _LATEST_S, t_s)
     return np.where((stop > first)[:, None], values[stop - 1], np.nan)

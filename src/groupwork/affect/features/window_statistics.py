@@ -8,11 +8,11 @@ from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.learning.metrics import ratio
 
 _RATE_SAMPLES = 33
-_HELD_STEPS = 1.5
+_MAX_AGE_STEPS = 1.5
 
 
 def sampling_step(t_s: Floats) -> float:
-    """The device's time between samples, from its first few so that later ones cannot change it."""
+    """The time between samples, taken from the first few so that live results never depend on later ones."""
     return float(np.median(np.diff(t_s[:_RATE_SAMPLES]))) if len(t_s) > 1 else 0.0
 
 
@@ -24,17 +24,18 @@ def rows_between(
     A signal sampled more slowly than a window gives its latest row, unless the next one is overdue.
     """
     step = sampling_step(t_s) if step_s is None else step_s
-    held = end_s - start_s < step
-    start_s = np.where(held, end_s - _HELD_STEPS * step, start_s)
+    too_short = end_s - start_s < step
+    start_s = np.where(too_short, end_s - _MAX_AGE_STEPS * step, start_s)
     first, stop = np.searchsorted(t_s, start_s, "right"), np.searchsorted(t_s, end_s, "right")
-    return np.where(held, np.maximum(first, stop - 1), first), stop
+    return np.where(too_short, np.maximum(first, stop - 1), first), stop
 
 
-class Windows:
-    """The rows `first[i]:stop[i]` of (samples, channels) values. NaN is skipped, and given for no readings.
+class WindowStatistics:
+    """The count, mean, variance, minimum and maximum of the rows `first[i]:stop[i]`, for every i.
 
-    The samples are cut at every window's edges and each piece is reduced once, however many windows share
-    it. Every statistic has the shape of `first`, then channels.
+    `values` is (samples, channels). NaN is skipped, and is the result where a window has no readings. The
+    samples are cut into pieces at every window's edges, and each piece is reduced once, however many windows
+    share it. Every statistic has the shape of `first`, then channels.
     """
 
     def __init__(self, values: Floats, first: Ints, stop: Ints) -> None:
@@ -43,20 +44,22 @@ class Windows:
         self._edges = np.unique(np.r_[0, first.ravel(), stop.ravel(), len(values)])
         self._first, self._stop = np.searchsorted(self._edges, first), np.searchsorted(self._edges, stop)
         self._missing = np.isnan(self._values)
-        self._gaps = bool(self._missing.any())
+        self._has_missing = bool(self._missing.any())
 
-    def _over_pieces(self, pieces: Floats) -> Floats:
+    def _sum_of_pieces(self, pieces: Floats) -> Floats:
+        """Each window's total of (channels, pieces) sums, by a cumulative sum."""
         running = np.vstack([np.zeros(len(pieces)), pieces.T.cumsum(axis=0)])
         total: Floats = running[self._stop] - running[self._first]
         return total
 
     def _sum(self, values: Floats | Mask) -> Floats:
-        return self._over_pieces(np.add.reduceat(values, self._edges[:-1], axis=1, dtype=np.float64))
+        return self._sum_of_pieces(np.add.reduceat(values, self._edges[:-1], axis=1, dtype=np.float64))
 
     @cached_property
     def count(self) -> Floats:
+        """The number of readings that are not NaN."""
         rows = (self._edges[self._stop] - self._edges[self._first])[..., None]
-        read: Floats = rows - (self._sum(self._missing) if self._gaps else np.zeros(len(self._values)))
+        read: Floats = rows - (self._sum(self._missing) if self._has_missing else np.zeros(len(self._values)))
         return read
 
     @cached_property
@@ -64,7 +67,7 @@ class Windows:
         """Each channel's first reading, and the values less it: running sums then keep their precision."""
         origin = self._values[np.arange(len(self._values)), self._missing.argmin(axis=1)]
         centred = self._values - origin[:, None]
-        if self._gaps:
+        if self._has_missing:
             centred[self._missing] = 0
         return origin, centred
 
@@ -78,7 +81,7 @@ class Windows:
 
     @cached_property
     def variance(self) -> Floats:
-        """Of the readings themselves, so a single one has variance 0."""
+        """The population variance, so a single reading has variance 0."""
         variance = ratio(self._sum(self._centred[1] ** 2), self.count) - self._centred_mean**2
         return np.where(self.count == 1, 0, np.maximum(variance, 0))
 
@@ -90,13 +93,13 @@ class Windows:
     def maximum(self) -> Floats:
         return self._extreme(np.fmax)
 
-    def _extreme(self, pick: np.ufunc) -> Floats:
-        """Any run of pieces is covered by two runs whose length is a power of two."""
-        runs = pick.reduceat(self._values, self._edges[:-1], axis=1).T
+    def _extreme(self, reducer: np.ufunc) -> Floats:
+        """A range minimum or maximum by a sparse table: two runs of 2ⁿ pieces cover any window."""
+        runs = reducer.reduceat(self._values, self._edges[:-1], axis=1).T
         found = np.full((*self._first.shape, len(self._values)), np.nan)
         length, size = self._stop - self._first, 1
         while (length >= size).any():
             fits = (length >= size) & (length < 2 * size)
-            found[fits] = pick(runs[self._first[fits]], runs[self._stop[fits] - size])
-            runs, size = pick(runs[:-size], runs[size:]), 2 * size
+            found[fits] = reducer(runs[self._first[fits]], runs[self._stop[fits] - size])
+            runs, size = reducer(runs[:-size], runs[size:]), 2 * size
         return found

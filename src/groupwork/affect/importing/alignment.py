@@ -1,4 +1,4 @@
-"""Putting raw recordings into sessions, and each session's recordings on one clock."""
+"""Assigning raw recordings to sessions, and putting each session's recordings on one clock."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,14 +11,14 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from groupwork.affect.readers.skeleton import USUAL_FPS
+from groupwork.affect.readers.skeleton import DEFAULT_FPS
 from groupwork.data.errors import Faults, InputError, choose
 from groupwork.data.sessions import Recording, Sessions
 from groupwork.data.signal import Signal
 from groupwork.data.study import MAX_TASK_S
 from groupwork.data.words import listing, natural_key, normalise_name
 
-EVERY = ""
+FOR_ALL = ""
 # Times worked out from a start and a rate drift a little, so one file can run just into the next.
 MAX_OVERLAP_S = 1.0
 MARKS = {"session": pl.String, "t_s": pl.Float64}
@@ -26,12 +26,16 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Placing:
-    """What the user says of whose files are whose and when they began. The key `EVERY` stands for all.
+class AlignmentOptions:
+    """What the user says about which session a file belongs to and when it began.
 
-    `sessions` and `offsets` go by a file's or folder's name; an offset is the session's time at which that
-    recording began. `starts` goes by session: the time of day of its second 0, when the observers began.
-    `together` says that whatever has no time of day began at second 0.
+    In each mapping, the key `FOR_ALL` gives the value for everything that is not named.
+
+    Attributes:
+        sessions: By a file's or folder's name, its session.
+        starts: By session, the time of day of its second 0, when the observers began.
+        offsets: By a file's or folder's name, the session's time at which that recording began.
+        together: Whether whatever has no time of day began at second 0.
     """
 
     sessions: Mapping[str, str] = field(default_factory=dict)
@@ -43,79 +47,83 @@ class Placing:
 def align(
     recordings: Sequence[Recording],
     observations: pl.DataFrame,
-    began: Mapping[str, datetime],
-    placing: Placing,
+    observers_began: Mapping[str, datetime],
+    options: AlignmentOptions,
 ) -> tuple[Sessions, pl.DataFrame]:
-    """The sessions, and their button presses. Clocks that cannot be matched are refused, not guessed.
+    """The sessions, and a table of their button presses. Clocks that cannot be matched are refused.
 
-    `began` has the time of day of second 0, by folded session, where the observers' files tell it.
+    `observers_began` has the time of day of second 0, by normalised session name, where HART's files tell it.
     """
-    for key in (*placing.sessions, *placing.offsets):
-        if key != EVERY and not any(_is_within(recording.path, key) for recording in recordings):
+    for key in (*options.sessions, *options.offsets):
+        if key != FOR_ALL and not any(_path_matches(recording.path, key) for recording in recordings):
             raise InputError(
                 f'No recording is called "{key}" or lies in a folder of that name. Check the name.'
             )
     observed = {normalise_name(name): name for name in observations["session"].unique()}
-    spelling, members = dict(observed), dict[str, list[Recording]]()
+    spelling, by_session = dict(observed), dict[str, list[Recording]]()
     for recording in recordings:
-        name = _given(recording.path, placing.sessions) or _session(recording, observed)
-        members.setdefault(spelling.setdefault(normalise_name(name), name), []).append(recording)
+        name = _option_for(recording.path, options.sessions) or _session_name(recording, observed)
+        by_session.setdefault(spelling.setdefault(normalise_name(name), name), []).append(recording)
     starts = {
-        key and choose(key, spelling.values(), "a session"): start for key, start in placing.starts.items()
+        key and choose(key, spelling.values(), "a session"): start for key, start in options.starts.items()
     }
     signals, marks, notes, faults = {}, [], [], Faults()
-    for session in sorted(members, key=natural_key):
+    for session in sorted(by_session, key=natural_key):
         with faults.gather():
-            own, watched = members[session], normalise_name(session) in observed
-            start = starts.get(session, starts.get(EVERY))
-            offsets = _offsets(session, own, start, began.get(normalise_name(session)), watched, placing)
+            own, has_observers = by_session[session], normalise_name(session) in observed
+            start = starts.get(session, starts.get(FOR_ALL))
+            offsets = _offsets(
+                session, own, start, observers_began.get(normalise_name(session)), has_observers, options
+            )
             marks += [(session, t + offsets[r]) for r in own if r in offsets for t in r.marks_s]
-            if found := _joined(session, offsets):
+            if found := _join_modalities(session, offsets):
                 signals[session] = found
             if any(recording.guessed_rate for recording in own):
                 notes.append(
-                    f"Frames with no times were taken at {USUAL_FPS:g} a second; change that with --fps."
+                    f"Frames with no times were taken at {DEFAULT_FPS:g} a second; change that with --fps."
                 )
     faults.raise_any()
-    for names, lack in (
+    for names, problem in (
         (set(observed.values()) - set(signals), "is no recording"),
         (set(signals) - set(observed.values()), "are no observations"),
     ):
         if names and signals and observed:
             notes.append(
-                f"There {lack} of {listing(sorted(names, key=natural_key))}. Match files to students with "
+                f"There {problem} of {listing(sorted(names, key=natural_key))}. Match files to students with "
                 "--session FILE=NAME."
             )
     return Sessions(signals, observations, tuple(notes)), pl.DataFrame(marks, MARKS, orient="row")
 
 
-def _is_within(path: Path, key: str) -> bool:
+def _path_matches(path: Path, key: str) -> bool:
+    """Whether `key` names this file or a folder above it, by name, stem or glob pattern."""
     if not Path(key).parts:
         return False
-    return any(place.match(key) or place.stem == key for place in (path, *path.parents))
+    return any(candidate.match(key) or candidate.stem == key for candidate in (path, *path.parents))
 
 
-def _given(path: Path, by_name: Mapping[str, Value]) -> Value | None:
+def _option_for(path: Path, by_name: Mapping[str, Value]) -> Value | None:
+    """The option's value for this file: one that names it, else one for its folder, else the one for all."""
     keys = sorted(
-        (key for key in by_name if key != EVERY and _is_within(path, key)),
+        (key for key in by_name if key != FOR_ALL and _path_matches(path, key)),
         key=lambda key: not path.match(key),
     )
-    return by_name[keys[0]] if keys else by_name.get(EVERY)
+    return by_name[keys[0]] if keys else by_name.get(FOR_ALL)
 
 
-def _session(recording: Recording, observed: Mapping[str, str]) -> str:
-    """The observed student whom the file, or the folder nearest it, is named after; else its own name."""
+def _session_name(recording: Recording, observed: Mapping[str, str]) -> str:
+    """The observed student who is named in the file's name or its two nearest folders; else its own name."""
     own, path = recording.session or recording.path.stem, recording.path
-    places = (
+    candidates = (
         [own]
         if recording.session and recording.format.startswith("kinect")
         else [own, path.stem, *(p.name for p in path.parents[:2])]
     )
-    for place in map(normalise_name, places):
+    for candidate in map(normalise_name, candidates):
         named = [
             key
             for key in observed
-            if key in place and re.search(rf"(?<![^\W_]){re.escape(key)}(?![^\W_])", place)
+            if key in candidate and re.search(rf"(?<![^\W_]){re.escape(key)}(?![^\W_])", candidate)
         ]
         if len(named := [key for key in named if not any(key in other != key for other in named)]) == 1:
             return observed[named[0]]
@@ -126,43 +134,49 @@ def _offsets(
     session: str,
     recordings: list[Recording],
     start: datetime | None,
-    began: datetime | None,
-    watched: bool,
-    placing: Placing,
+    observers_began: datetime | None,
+    has_observers: bool,
+    options: AlignmentOptions,
 ) -> dict[Recording, float]:
     """The session's time at which each recording's clock read 0."""
-    given = {r: offset for r in recordings if (offset := _given(r.path, placing.offsets)) is not None}
+    given = {r: offset for r in recordings if (offset := _option_for(r.path, options.offsets)) is not None}
     dated = {r: r.started_at for r in recordings if r.started_at and r not in given}
     undated = [r for r in recordings if r.signals and r not in given and r not in dated]
     sensors = [r for r in recordings if r.signals]
-    if (watched or len(sensors) > 1) and (guessed := [r for r in sensors if r.guessed_rate]):
+    if (has_observers or len(sensors) > 1) and (guessed := [r for r in sensors if r.guessed_rate]):
         raise InputError(
-            f"The frames of {_names(guessed)} have no times. Give the video's frame rate with --fps."
+            f"The frames of {_file_names(guessed)} have no times. Give the video's frame rate with --fps."
         )
-    if not placing.together:
-        if undated and (watched or len(sensors) > 1):
+    if not options.together:
+        if undated and (has_observers or len(sensors) > 1):
             raise InputError(
-                f'Session "{session}": {_names(undated)} does not say when it began. Give the '
+                f'Session "{session}": {_file_names(undated)} does not say when it began. Give the '
                 "session's time "
                 f'then, as in --offset "{undated[0].path.name}=12.5", or --together if all began at once.'
             )
-        if not (start or began) and any(r.signals for r in dated) and (watched or given):
+        if not (start or observers_began) and any(r.signals for r in dated) and (has_observers or given):
             example = next(iter(dated.values())).isoformat(timespec="seconds")
             raise InputError(
                 f'Session "{session}": the time of day at which it began is needed to line up '
-                f"{_names(dated)}. Give it, as in --start {example}, or --together if all began at once."
+                f"{_file_names(dated)}. Give it, as in --start {example}, or --together if all began at once."
             )
-    times = _comparable(session, dated, start, began)
+    times = _in_one_time_zone(session, dated, start, observers_began)
     zero = times.pop(None, None) or min((t for r, t in times.items() if r and r.signals), default=None)
     placed = {r: (t - zero).total_seconds() for r, t in times.items() if r and zero}
     return placed | given | dict.fromkeys(undated, 0.0)
 
 
-def _comparable(
-    session: str, dated: Mapping[Recording, datetime], start: datetime | None, began: datetime | None
+def _in_one_time_zone(
+    session: str,
+    dated: Mapping[Recording, datetime],
+    start: datetime | None,
+    observers_began: datetime | None,
 ) -> dict[Recording | None, datetime]:
-    """A time with no zone is local, and takes the zone of the given start or of a device that knows it."""
-    times: dict[Recording | None, datetime] = {None: zero} if (zero := start or began) else {}
+    """The recordings' start times, and under the key None the session's, in a form that can be subtracted.
+
+    A time with no zone is local, and takes the zone of the given start or of a device that knows it.
+    """
+    times: dict[Recording | None, datetime] = {None: zero} if (zero := start or observers_began) else {}
     times.update(dated.items())
     if len({time.tzinfo is None for time in times.values()}) < 2:
         return times
@@ -176,7 +190,7 @@ def _comparable(
     return {r: time if time.tzinfo else time.replace(tzinfo=zone) for r, time in times.items()}
 
 
-def _joined(session: str, offsets: Mapping[Recording, float]) -> dict[str, Signal]:
+def _join_modalities(session: str, offsets: Mapping[Recording, float]) -> dict[str, Signal]:
     """One signal for each modality. A device that stopped and began again leaves a gap."""
     parts: dict[str, list[tuple[Recording, Signal]]] = {}
     for recording, offset in offsets.items():
@@ -213,5 +227,5 @@ def _joined(session: str, offsets: Mapping[Recording, float]) -> dict[str, Signa
     return joined
 
 
-def _names(recordings: Iterable[Recording]) -> str:
+def _file_names(recordings: Iterable[Recording]) -> str:
     return listing(dict.fromkeys(recording.path.name for recording in recordings), 3)

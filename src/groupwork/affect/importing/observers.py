@@ -14,13 +14,19 @@ from groupwork.data.words import clock, count
 from groupwork.learning import metrics
 
 # Half of BROMP's 20 s interval.
-TOGETHER_S = 10.0
+PAIRING_S = 10.0
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Merged:
-    """`disagreed` counts moments; `unpaired`, observations that a session's other observer did not match."""
+class MergedObservations:
+    """The observations that were kept, and counts of what the observers did.
+
+    Attributes:
+        pairs: For each pair of observers, the moments that they coded together and their kappa.
+        agreed, disagreed: The moments at which they gave the same label, and different ones.
+        unpaired: The observations that a session's other observer did not match.
+    """
 
     observations: pl.DataFrame
     pairs: tuple[Row, ...] = ()
@@ -44,11 +50,11 @@ class Merged:
                 for pair in self.pairs
             ),
             f"Kept {count(self.agreed, 'agreement')}. Dropped {count(self.disagreed, 'disagreement')}, and "
-            f"{count(self.unpaired, 'observation')} that no second observer made within {TOGETHER_S:g} s.",
+            f"{count(self.unpaired, 'observation')} that no second observer made within {PAIRING_S:g} s.",
         ]
 
 
-def merge_observers(observations: pl.DataFrame) -> Merged:
+def merge_observers(observations: pl.DataFrame) -> MergedObservations:
     """One label for each moment, in order of time. A session whose observers never coincide is kept whole."""
     by = ["observer"] * ("observer" in observations)
     rows = observations.unique(["session", "t_s", "label", *by], keep="first", maintain_order=True)
@@ -59,20 +65,20 @@ def merge_observers(observations: pl.DataFrame) -> Merged:
             'column "observer" who gave each.'
         )
     if not by or rows["observer"].n_unique() < 2:
-        return Merged(rows)
+        return MergedObservations(rows)
     rows = rows.with_columns(pl.col("observer").fill_null("unnamed"))
     kept: list[Row] = []
-    said: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+    label_pairs: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     agreed = disagreed = unpaired = 0
     for session in rows.partition_by("session", maintain_order=True):
-        moments = list(_moments(session.to_dicts()))
+        moments = list(_paired_moments(session.to_dicts()))
         if len(moments) == len(session):
             kept += session.to_dicts()
             continue
         for moment in moments:
             moment.sort(key=lambda row: row["observer"])
             for a, b in combinations(moment, 2):
-                said[a["observer"], b["observer"]].append((a["label"], b["label"]))
+                label_pairs[a["observer"], b["observer"]].append((a["label"], b["label"]))
             if len(moment) == 1:
                 unpaired += 1
             elif len({row["label"] for row in moment}) > 1:
@@ -83,27 +89,31 @@ def merge_observers(observations: pl.DataFrame) -> Merged:
                     moment[0] | {"t_s": np.mean([row["t_s"] for row in moment]), "observer": "agreed"}
                 )
     pairs = tuple(
-        {"observers": list(who), "moments": len(both), "kappa": _kappa(both)}
-        for who, both in sorted(said.items())
+        {"observers": list(observers), "moments": len(labels_given), "kappa": _kappa(labels_given)}
+        for observers, labels_given in sorted(label_pairs.items())
     )
-    return Merged(pl.DataFrame(kept, rows.schema), pairs, agreed, disagreed, unpaired)
+    return MergedObservations(pl.DataFrame(kept, rows.schema), pairs, agreed, disagreed, unpaired)
 
 
-def _moments(rows: list[Row]) -> Iterator[list[Row]]:
-    """Runs of observations by different observers, within `TOGETHER_S` of the first."""
+def _paired_moments(rows: list[Row]) -> Iterator[list[Row]]:
+    """Group time-ordered rows into moments: different observers' rows within `PAIRING_S` of the first.
+
+    A row that lies nearer to the other observer's next row waits for that one.
+    """
     moment: list[Row] = []
     for row, following in zip(rows, [*rows[1:], None], strict=True):
         if moment:
             wait, seen = row["t_s"] - moment[0]["t_s"], {other["observer"] for other in moment}
             nearer_next = following and following["observer"] in seen and following["t_s"] - row["t_s"] < wait
-            if wait > TOGETHER_S or row["observer"] in seen or nearer_next:
+            if wait > PAIRING_S or row["observer"] in seen or nearer_next:
                 yield moment
                 moment = []
         moment.append(row)
     yield moment
 
 
-def _kappa(both: list[tuple[str, str]]) -> float | None:
-    labels, codes = np.unique(both, return_inverse=True)
+def _kappa(labels_given: list[tuple[str, str]]) -> float | None:
+    """Cohen's kappa of two observers' labels; None where it is undefined."""
+    labels, codes = np.unique(labels_given, return_inverse=True)
     first, second = codes.reshape(-1, 2).T
     return metrics.number(metrics.kappa(metrics.confusions(first, second, len(labels), 0 * first, 1)[0]))

@@ -1,4 +1,4 @@
-"""What every affect method offers, and the control that sees only the clock."""
+"""The base class of the affect methods."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from groupwork.affect.features.moments import Name, modalities_in, modalities_read
+from groupwork.affect.features.feature_rows import FeatureName, modalities_in, modalities_present
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal
@@ -19,13 +19,18 @@ NOTHING = "nothing"
 
 @dataclass(eq=False, kw_only=True)
 class Detector(Estimator):
-    """A method whose inputs are the `Moment`s that its own `moments` gives."""
+    """An affect method. Its inputs are the `FeatureRow`s that its own `extract_features` gives.
+
+    Attributes:
+        names_: The features that it was fitted on.
+        arrays_: What it learned, as the model file stores it.
+    """
 
     analysis = "affect"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.names_: list[Name] = []
+        self.names_: list[FeatureName] = []
         self.arrays_: Arrays = {}
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
@@ -34,17 +39,17 @@ class Detector(Estimator):
         return super().fit(X, y, groups)
 
     @abstractmethod
-    def moments(self, signals: Mapping[str, Signal], t_s: Floats) -> Inputs:
-        """The inputs for these times of one session."""
+    def extract_features(self, signals: Mapping[str, Signal], t_s: Floats) -> Inputs:
+        """The method's inputs at these times of one session, from that session's signals by modality."""
 
     @property
     @abstractmethod
-    def sees(self) -> str:
-        """What a prediction may draw on, in a sentence."""
+    def time_scope(self) -> str:
+        """A sentence for the user on which readings, past or future, a prediction may use."""
 
-    def rested_on(self, moments: Inputs) -> list[str]:
+    def rested_on(self, inputs: Inputs) -> list[str]:
         """The modalities behind each prediction, such as "acc+eda"."""
-        return rested_on(moments, self.names_)
+        return rested_on(inputs, self.names_)
 
     def state(self) -> tuple[Arrays, dict[str, Any]]:
         return self.arrays_, {"features": self.names_}
@@ -53,58 +58,23 @@ class Detector(Estimator):
         self.arrays_, self.names_ = arrays, [tuple(name) for name in facts["features"]]
 
 
-def rested_on(moments: Inputs, names: Sequence[Name]) -> list[str]:
-    read = modalities_read(moments, names, modalities_in(names))
-    return ["+".join(name for name in read if read[name][i]) or NOTHING for i in range(len(moments))]
+def rested_on(inputs: Inputs, names: Sequence[FeatureName]) -> list[str]:
+    """For each row, the modalities that have any of these features, as "acc+eda" or `NOTHING`."""
+    present = modalities_present(inputs, names, modalities_in(names))
+    return ["+".join(name for name in present if present[name][i]) or NOTHING for i in range(len(inputs))]
 
 
-def kappa_of(truth: Ints, predicted: Ints, labels: int) -> float:
+def _kappa(truth: Ints, predicted: Ints, labels: int) -> float:
     confusion = metrics.confusions(truth, predicted, labels, np.zeros_like(truth), 1)[0]
     return float(np.nan_to_num(metrics.kappa(confusion)))
 
 
-def rare_label_boost(probabilities: Floats, y: Ints) -> Floats:
-    """A factor for each label's probability, such that the largest product gives the best kappa.
+def rare_label_weights(probabilities: Floats, y: Ints) -> Floats:
+    """A weight for each label's probability, such that the largest product gives the best kappa.
 
-    The most probable label would hardly ever be a rare one. The factors are a power of the labels' rarity.
+    The most probable label would hardly ever be a rare one. The weights are a power of the labels' rarity.
     """
     labels = probabilities.shape[1]
     counts = np.bincount(y, minlength=labels)
-    boosts = [np.where(counts > 0, counts.clip(1) ** -power, 0) for power in np.linspace(0, 1, 5)]
-    return max(boosts, key=lambda boost: kappa_of(y, (probabilities * boost).argmax(axis=1), labels))
-
-
-@dataclass(eq=False, kw_only=True)
-class ElapsedTime(Estimator):
-    """The labels that other sessions had at about the same time: the square root of their number, nearest."""
-
-    method = "elapsed time"
-
-    def _fit(self, X: Inputs, y: Ints, groups: Inputs) -> None:
-        order = np.argsort(X, kind="stable")
-        counts = np.vstack([np.zeros(len(self.labels_)), np.eye(len(self.labels_))[y[order]].cumsum(axis=0)])
-        self.arrays_ = {"t_s": X[order], "counts": counts}
-        self.arrays_["boost"] = rare_label_boost(self._shares(X), y)
-
-    def _shares(self, t_s: Floats) -> Floats:
-        times, counts = self.arrays_["t_s"], self.arrays_["counts"]
-        nearest = int(np.sqrt(len(times)))
-        middles = (times[: len(times) - nearest] + times[nearest:]) / 2
-        first = np.searchsorted(middles, t_s)
-        # Observations made at one time are all in or all out.
-        start, stop = (
-            np.searchsorted(times, times[first]),
-            np.searchsorted(times, times[first + nearest - 1], "right"),
-        )
-        shares: Floats = counts[stop] - counts[start] + counts[-1] / len(times)
-        return metrics.ratio(shares, shares.sum(axis=1, keepdims=True))
-
-    def predict_with_proba(self, X: Inputs) -> tuple[Ints, Floats]:
-        shares = self._shares(X)
-        return (shares * self.arrays_["boost"]).argmax(axis=1), shares
-
-    def state(self) -> tuple[Arrays, dict[str, Any]]:
-        return self.arrays_, {}
-
-    def restore(self, arrays: Arrays, facts: dict[str, Any]) -> None:
-        self.arrays_ = arrays
+    candidates = [np.where(counts > 0, counts.clip(1) ** -power, 0) for power in np.linspace(0, 1, 5)]
+    return max(candidates, key=lambda weights: _kappa(y, (probabilities * weights).argmax(axis=1), labels))

@@ -27,7 +27,7 @@ _SENSORS = {
 }
 _UNIX_TIME = r"[12]\d{9}([.,]\d*)?|[12][.,]\d+e\+?0?9"
 _RATES = (1, 2, 4, 8, 16, 32, 64)
-_ROUNDED = r"^\d[.,]\d{0,8}[eE]"
+_ROUNDED_TIME = r"^\d[.,]\d{0,8}[eE]"
 _DATE = r"\d{4}-\d\d-\d\d[ tT]\d\d:\d\d:\d\d(\.\d+)?"
 
 
@@ -39,19 +39,25 @@ def sensor_of(name: str) -> str | None:
 
 
 def is_empatica(sheet: Sheet) -> bool:
-    """The export leaves a file empty where there were no tags or heartbeats."""
+    """Whether the sheet is named after an E4 sensor and starts as its files do.
+
+    An empty file counts for tags and heartbeats, since the export leaves it empty where there were none.
+    """
     if not sheet.top():
         return sensor_of(sheet.name) in ("tags", "ibi")
     numbers = all(re.fullmatch(r"[-\d.,]*", cell) for row in sheet.top()[1:4] for cell in row)
-    return bool(sensor_of(sheet.name) and (_first_row(sheet) is not None or (numbers and _has_rate(sheet))))
+    return bool(
+        sensor_of(sheet.name) and (_start_time_row(sheet) is not None or (numbers and _has_rate(sheet)))
+    )
 
 
 def _has_rate(sheet: Sheet) -> bool:
+    """Whether one of the first two rows holds an E4's sampling rate."""
     return any(re.fullmatch(r"(4|32|64)([.,]0+)?", row[0]) for row in sheet.top()[:2])
 
 
-def _first_row(sheet: Sheet) -> int | None:
-    """Where the start time stands, below any title. Titles of several columns make it another table."""
+def _start_time_row(sheet: Sheet) -> int | None:
+    """The row that holds the start time, below any title; None if a row of column titles comes first."""
     for position, row in enumerate(sheet.top()[:10]):
         if re.fullmatch(f"{_UNIX_TIME}|{_DATE}", row[0].lower()):
             return position
@@ -61,13 +67,14 @@ def _first_row(sheet: Sheet) -> int | None:
 
 
 def read_empatica(sheet: Sheet, path: Path, session: str | None = None) -> list[Recording]:
+    """One sensor's file: a row with the start time, a row with the rate, and then the readings."""
     sensor = sensor_of(sheet.name) or ""
     modality, channels, unit, factor = _SENSORS[sensor]
     own_name = re.sub(rf"(?i)(?<![a-z]){sensor}(?![a-z])", "", PurePath(sheet.name).stem).strip(" _-")
     session = session or own_name or path.resolve().parent.name
     if not len(sheet.cells):
         return [Recording(path, "empatica-e4", {}, None, session)]
-    if (first := _first_row(sheet)) is None:
+    if (first := _start_time_row(sheet)) is None:
         raise InputError(f"{sheet.name} does not give an E4's start time in its first row. Export it again.")
     rows = sheet.cells.slice(first)
     cells = rows.select(c for c in rows if c.null_count() < len(c))
@@ -78,12 +85,12 @@ def read_empatica(sheet: Sheet, path: Path, session: str | None = None) -> list[
         )
     cells = cells.rename(dict(zip(cells.columns[1:], channels, strict=True)))
     if sensor == "tags":
-        tags = _unix(cells, sheet.name)
+        tags = _unix_times(cells, sheet.name)
         check_times(np.array(tags), cells["_row"].to_numpy(), sheet.name)
         return [
             Recording(path, "empatica-e4", {}, from_unix(tags[0]), session, tuple(t - tags[0] for t in tags))
         ]
-    started_at = from_unix(_unix(cells.head(1), sheet.name)[0])
+    started_at = from_unix(_unix_times(cells.head(1), sheet.name)[0])
     table = parse_numbers(cells.slice(1), channels, sheet.name)
     if sensor == "ibi":
         t_s, table = table["t_s"].to_numpy(), table.drop("t_s")
@@ -117,10 +124,10 @@ def read_empatica(sheet: Sheet, path: Path, session: str | None = None) -> list[
     ]
 
 
-def _unix(cells: pl.DataFrame, name: str) -> list[float]:
+def _unix_times(cells: pl.DataFrame, name: str) -> list[float]:
     """The first column's times. Some public sets have them as dates, in UTC."""
     times = cells.to_series(1)
-    for row in cells["_row"].filter(times.str.contains(_ROUNDED)).head(1):
+    for row in cells["_row"].filter(times.str.contains(_ROUNDED_TIME)).head(1):
         raise InputError(
             f"{name}, row {row}: a spreadsheet has rounded this time. Use the file as it was exported."
         )
@@ -130,7 +137,7 @@ def _unix(cells: pl.DataFrame, name: str) -> list[float]:
 
 
 def read_empatica_zip(path: Path) -> list[Recording]:
-    """Nothing, if the archive holds no E4 tables. Each folder in it is a session."""
+    """The E4 tables in a zip file, if it has any. Each folder in it is a session."""
     archive, found = Archive(read_bytes(path), path.name), []
     check_sessions(len({PurePath(part.filename).parent for part in archive.parts}), path.name)
     for part in sorted(archive.parts, key=lambda part: PurePath(part.filename)):

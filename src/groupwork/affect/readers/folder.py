@@ -6,7 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from groupwork.affect.readers.modality_table import KEYS, MAX_CHANNELS, modality_table, read_modality, timed
+from groupwork.affect.readers.modality_table import (
+    KEYS,
+    MAX_CHANNELS,
+    modality_table,
+    read_modality,
+    with_checked_times,
+)
 from groupwork.data.errors import Faults, InputError, choose
 from groupwork.data.sessions import OBSERVATIONS, Sessions
 from groupwork.data.signal import Signal
@@ -16,7 +22,7 @@ from groupwork.formats.tables.name_column import unify_spelling
 from groupwork.formats.tables.reader import SUFFIXES, read_sheets, read_table
 
 MAX_LABELS = 50
-_OBSERVED = {
+_OBSERVATION_COLUMNS = {
     **KEYS,
     "label": ("affect", "state"),
     "subject": ("person", "student", "participant"),
@@ -48,15 +54,15 @@ def is_affect_folder(path: Path) -> bool:
 def read_affect_folder(folder: Path, modalities: Sequence[str] = (), labelled: bool = True) -> Sessions:
     """The sessions, with every modality or only those named. Observers are not yet merged."""
     tables, faults, notes = tables_in(folder), Faults(), list[str]()
-    listed = tables.pop("observations", None)
-    if labelled and not listed:
+    observations_file = tables.pop("observations", None)
+    if labelled and not observations_file:
         raise InputError(
             f"{folder} has no observations.csv. Add one, with the columns session, t_s and label."
         )
     observations = pl.DataFrame(schema=OBSERVATIONS)
-    if listed:
+    if observations_file:
         with faults.gather():
-            observations = _observations(listed, notes)
+            observations = _read_observations(observations_file, notes)
     spelling = {normalise_name(name): name for name in observations["session"].unique()}
     signals: dict[str, dict[str, Signal]] = {}
     for modality in [choose(name, tables, f"a modality in {folder}") for name in modalities] or tables:
@@ -89,7 +95,7 @@ def describe_affect_folder(path: Path) -> dict[str, Any] | None:
     if not is_affect_folder(path):
         return None
     sessions = read_affect_folder(path, labelled=False)
-    of_each = {
+    by_modality = {
         m: [found[m] for found in sessions.signals.values() if m in found] for m in sessions.modalities
     }
     labels = sessions.observations["label"].value_counts(name="observations").sort("label")
@@ -103,7 +109,7 @@ def describe_affect_folder(path: Path) -> dict[str, Any] | None:
                 "samples": sum(map(len, signals)),
                 "channels": listing(dict.fromkeys(c for signal in signals for c in signal.channels), 4),
             }
-            for modality, signals in of_each.items()
+            for modality, signals in by_modality.items()
         ],
         "labels": labels.to_dicts(),
         "notes": list(sessions.notes),
@@ -111,7 +117,7 @@ def describe_affect_folder(path: Path) -> dict[str, Any] | None:
 
 
 def affect_files(sessions: Sessions) -> dict[str, bytes]:
-    """The folder's files by name."""
+    """The contents of each file of the affect folder that holds these sessions, by file name."""
     files = (
         {"observations.csv": table_bytes(sessions.observations, ".csv")} if len(sessions.observations) else {}
     )
@@ -121,14 +127,15 @@ def affect_files(sessions: Sessions) -> dict[str, bytes]:
     return files
 
 
-def _observations(path: Path, notes: list[str]) -> pl.DataFrame:
-    table = read_table(path, _OBSERVED, list(OBSERVATIONS), others=True)
+def _read_observations(path: Path, notes: list[str]) -> pl.DataFrame:
+    """The labelled rows, with a subject for each where any is given. What is left out is added to `notes`."""
+    table = read_table(path, _OBSERVATION_COLUMNS, list(OBSERVATIONS), others=True)
     table = table.with_columns(
         unify_spelling(table[c]) for c in ("label", "subject", "observer") if c in table
     )
     if unlabelled := table["label"].null_count():
         notes.append(f"{path.name}: left out {count(unlabelled, 'row')} with no label.")
-    table = timed(table.drop_nulls("label"), path.name)
+    table = with_checked_times(table.drop_nulls("label"), path.name)
     if (labels := table["label"].n_unique()) > MAX_LABELS:
         raise InputError(
             f"{path.name} has {labels:,} different labels; the limit is {MAX_LABELS}. Check the "

@@ -17,14 +17,14 @@ from groupwork.formats.tables.values import parse_numbers, parse_times
 
 MAX_CHANNELS = 150
 KEYS = {"session": (), "t_s": ("time", "time_s", "seconds")}
-_ANSWERS = {"label", "truth", "predicted"}
+_LABEL_COLUMNS = {"label", "truth", "predicted"}
 _NOT_CHANNELS = {"row", "session", "t_s", "subject", "person", "student", "participant", "observer"}
-_SKIN = {"eda", "eda_us", "eda_μs", "gsr_us"}
-_CLOCK_STEPS, _MOST_RECORDINGS = 20, 5
+_CONDUCTANCE_TITLES = {"eda", "eda_us", "eda_μs", "gsr_us"}
+_CLOCK_STEPS, _MAX_STACKED_RECORDINGS = 20, 5
 
 
-def timed(table: pl.DataFrame, name: str) -> pl.DataFrame:
-    """The table with every row's `session` and `t_s` checked."""
+def with_checked_times(table: pl.DataFrame, name: str) -> pl.DataFrame:
+    """The table with `t_s` in seconds. A row with no session or time, or a time beyond a day, is refused."""
     table = parse_times(table, ["t_s"], name).with_columns(unify_spelling(table["session"]))
     check_sessions(table["session"].rle().struct.field("value").n_unique(), name)
     for column in ("session", "t_s"):
@@ -47,25 +47,25 @@ def read_modality(path: Path, notes: list[str]) -> dict[str, Signal]:
         return {}
     sheet = next((sheet for sheet in sheets if sheet.header(KEYS, list(KEYS)) is not None), sheets[0])
     table = sheet.table(KEYS, list(KEYS), others=True)
-    if answers := [title for title in table.columns if column_key(title) in _ANSWERS]:
-        notes.append(f'{path.name} is not used: its column "{answers[0]}" would give the labels away.')
+    if label_columns := [title for title in table.columns if column_key(title) in _LABEL_COLUMNS]:
+        notes.append(f'{path.name} is not used: its column "{label_columns[0]}" would give the labels away.')
         return {}
     titles = [title for title in table.columns if column_key(title) not in _NOT_CHANNELS]
-    if words := [t for t in titles if table[t].dtype == pl.String and _is_words(table[t])]:
-        notes.append(f"{path.name}: left out {listing(words)}, which holds no numbers.")
-    titles = [title for title in titles if title not in words]
+    if text_columns := [t for t in titles if table[t].dtype == pl.String and _is_text(table[t])]:
+        notes.append(f"{path.name}: left out {listing(text_columns)}, which holds no numbers.")
+    titles = [title for title in titles if title not in text_columns]
     if len(table) and column_key(str(table["session"][-1])) in ("total", "totals", "sum"):
         table = table.head(-1)
     if len(titles) > MAX_CHANNELS:
         raise InputError(
             f"{path.name} has {len(titles):,} channels; the limit is {MAX_CHANNELS}. Remove some."
         )
-    table = parse_numbers(timed(table, path.name), titles, path.name)
-    parts = [_in_order(part, titles, path.name) for part in table.partition_by("session")]
+    table = parse_numbers(with_checked_times(table, path.name), titles, path.name)
+    parts = [_sorted_by_time(part, titles, path.name) for part in table.partition_by("session")]
     if clocks := [
         title
         for title in titles
-        if column_key(title) not in _SKIN and _is_clock([part[title] for part in parts])
+        if column_key(title) not in _CONDUCTANCE_TITLES and _is_clock([part[title] for part in parts])
     ]:
         notes.append(
             f"{path.name}: left out {listing(clocks)}, which only ever rises or falls, as a clock does."
@@ -74,12 +74,12 @@ def read_modality(path: Path, notes: list[str]) -> dict[str, Signal]:
     return {part["session"][0]: signal for part in parts if (signal := _signal(part, kept, path.name))}
 
 
-def _in_order(part: pl.DataFrame, titles: list[str], name: str) -> pl.DataFrame:
+def _sorted_by_time(part: pl.DataFrame, titles: list[str], name: str) -> pl.DataFrame:
     """One session's rows by time. Two recordings under one name are refused, as they would be blended."""
     if part["t_s"].is_sorted():
         return part
     runs = part.with_columns(_run=(pl.col("t_s").diff() < 0).fill_null(False).cum_sum())
-    if runs["_run"][-1] >= _MOST_RECORDINGS:  # The rows are merely out of order.
+    if runs["_run"][-1] >= _MAX_STACKED_RECORDINGS:  # The rows are merely out of order.
         return part.sort("t_s")
     runs = runs.filter(pl.len().over("_run") >= _CLOCK_STEPS)
     for title in titles:  # Channels may be stacked one below another, and a copy of a recording is harmless.
@@ -89,10 +89,10 @@ def _in_order(part: pl.DataFrame, titles: list[str], name: str) -> pl.DataFrame:
             .agg(pl.col("_row").first(), start=pl.min("t_s"), end=pl.max("t_s"), mean=pl.mean(title))
         )
         spans = spans.unique(["start", "end", "mean"]).sort("start", "_row")
-        shared = pl.min_horizontal("end", pl.col("end").cum_max().shift().fill_null(-np.inf)) - pl.col(
+        overlap = pl.min_horizontal("end", pl.col("end").cum_max().shift().fill_null(-np.inf)) - pl.col(
             "start"
         )
-        for row in spans.filter(shared > 0.5 * (pl.col("end") - pl.col("start")))["_row"].head(1):
+        for row in spans.filter(overlap > 0.5 * (pl.col("end") - pl.col("start")))["_row"].head(1):
             raise InputError(
                 f'{name}, row {row}: session "{part["session"][0]}" goes over the same seconds again, as if '
                 "from two recordings. Give each a name that differs by more than letter case."
@@ -100,12 +100,13 @@ def _in_order(part: pl.DataFrame, titles: list[str], name: str) -> pl.DataFrame:
     return part.sort("t_s")
 
 
-def _is_words(column: pl.Series) -> bool:
+def _is_text(column: pl.Series) -> bool:
+    """Whether a column has values, and none of them begins with a number."""
     return bool(column.count()) and not column.str.contains(r"^\W*\d").any()
 
 
 def _is_clock(of_sessions: list[pl.Series]) -> bool:
-    """Whether a column, such as a frame number or a battery's charge, stands in for the time."""
+    """Whether a column only ever rises or only falls, as a frame number or a battery's charge does."""
     rises = falls = 0
     for column in of_sessions:
         steps = column.drop_nulls().diff()
@@ -116,7 +117,10 @@ def _is_clock(of_sessions: list[pl.Series]) -> bool:
 
 
 def _signal(part: pl.DataFrame, titles: list[str], name: str) -> Signal | None:
-    """Rows with nothing read are kept, since they show where a tracker had lost the person."""
+    """One session's rows as a signal, or None if it has no readings.
+
+    Rows with no reading are kept, since they show where a tracker had lost the person.
+    """
     titles = [title for title in titles if part[title].null_count() < len(part)]
     if not titles:
         return None
@@ -124,7 +128,7 @@ def _signal(part: pl.DataFrame, titles: list[str], name: str) -> Signal | None:
         part = part.group_by("t_s", maintain_order=True).agg(pl.col(titles).mean())
     channels, units, values = [], [], np.empty((len(part), len(titles)), order="F")
     for j, title in enumerate(titles):
-        channel, unit, factor = _channel(title)
+        channel, unit, factor = _channel_and_unit(title)
         channels.append(title if channel in channels else channel)
         units.append(unit)
         values[:, j] = part[title].to_numpy() * factor
@@ -132,10 +136,10 @@ def _signal(part: pl.DataFrame, titles: list[str], name: str) -> Signal | None:
     return Signal(part["t_s"].to_numpy(), values, tuple(channels), tuple(units))
 
 
-def _channel(title: str) -> tuple[str, str, float]:
+def _channel_and_unit(title: str) -> tuple[str, str, float]:
     """A column's name and unit as the readers of raw files give them, and the factor to that unit."""
     key = column_key(title)
-    if key in _SKIN:
+    if key in _CONDUCTANCE_TITLES:
         return "eda", CONDUCTANCE, 1.0
     if key in ("x_g", "y_g", "z_g"):
         return key[0], ACCELERATION, STANDARD_GRAVITY
@@ -143,10 +147,11 @@ def _channel(title: str) -> tuple[str, str, float]:
 
 
 def modality_table(signals: Mapping[str, Signal]) -> pl.DataFrame:
-    return pl.concat((_rows(session, signal) for session, signal in signals.items()), how="diagonal")
+    """One modality's signals, by session, as the table that `read_modality` reads."""
+    return pl.concat((_session_rows(session, signal) for session, signal in signals.items()), how="diagonal")
 
 
-def _rows(session: str, signal: Signal) -> pl.DataFrame:
+def _session_rows(session: str, signal: Signal) -> pl.DataFrame:
     titles = [
         f"{c}_us" if unit == CONDUCTANCE else c for c, unit in zip(signal.channels, signal.units, strict=True)
     ]

@@ -19,32 +19,36 @@ _TITLES = {"x": "x-axis", "y": "y-axis", "z": "z-axis", "temperature": "celsius"
 _START = r"start time: *(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(?: *offset: *([+-]?\d\d?)(?::?(\d\d))?)?"
 
 
-def _lines(sheet: Sheet) -> list[str]:
+def _header_lines(sheet: Sheet) -> list[str]:
+    """The first rows as lower-case text, with "|" between cells."""
     return ["|".join(filter(None, row)).casefold() for row in sheet.top()[:_HEADER_ROWS]]
 
 
 def is_qsensor(sheet: Sheet) -> bool:
-    return any(line.startswith("log file created by q") for line in _lines(sheet))
+    return any(line.startswith("log file created by q") for line in _header_lines(sheet))
 
 
 def read_qsensor(sheet: Sheet, path: Path) -> list[Recording]:
-    lines = _lines(sheet)
+    """Skin conductance, acceleration and temperature, timed by the header's rate."""
+    lines = _header_lines(sheet)
     header = "\n".join(lines)
-    rate, titled = (
+    rate, title_rows = (
         re.search(r"sampling rate: *([1-9]\d{0,3})\b", header),
         [i for i, s in enumerate(lines) if "z-axis" in s],
     )
-    if not rate or not titled or not all(title in lines[titled[0]] for title in _TITLES.values()):
+    if not rate or not title_rows or not all(title in lines[title_rows[0]] for title in _TITLES.values()):
         raise InputError(
             f"{sheet.name} lacks the Q-Sensor's sampling rate or its line of column titles. Export it again."
         )
-    titles = lines[titled[0]].split("|")
-    place = {name: next(i for i, t in enumerate(titles) if title in t) for name, title in _TITLES.items()}
-    last = titled[0] + any(line.startswith("---") for line in lines[titled[0] + 1 : titled[0] + 2])
-    if len(sheet.cells) <= last + 1 or sheet.cells.width <= max(place.values()) + 1:
+    titles = lines[title_rows[0]].split("|")
+    columns = {name: next(i for i, t in enumerate(titles) if title in t) for name, title in _TITLES.items()}
+    last = title_rows[0] + any(
+        line.startswith("---") for line in lines[title_rows[0] + 1 : title_rows[0] + 2]
+    )
+    if len(sheet.cells) <= last + 1 or sheet.cells.width <= max(columns.values()) + 1:
         raise InputError(f"{sheet.name} holds no readings. Check that the sensor was switched on.")
-    table = sheet.cells.slice(last + 1).select("_row", *(pl.nth(i + 1).alias(n) for n, i in place.items()))
-    table = parse_numbers(table, list(place), sheet.name)
+    table = sheet.cells.slice(last + 1).select("_row", *(pl.nth(i + 1).alias(n) for n, i in columns.items()))
+    table = parse_numbers(table, list(columns), sheet.name)
     t_s = np.arange(len(table)) / int(rate[1])
     # A row of bare commas is a press of the button, and takes no time. An empty line is neither.
     pressed = np.diff(rows := table["_row"].to_numpy()) > 1
@@ -63,6 +67,7 @@ def read_qsensor(sheet: Sheet, path: Path) -> list[Recording]:
 
 
 def _started_at(header: str) -> datetime | None:
+    """The header's start time, with its offset from UTC if it gives one."""
     if not (found := re.search(_START, header)):
         return None
     day, hours, minutes = found.groups()

@@ -12,7 +12,7 @@ from groupwork.formats.tables.timestamps import check_times, from_unix
 from groupwork.formats.tables.values import parse_numbers
 
 
-def _header(sheet: Sheet) -> int | None:
+def _title_row(sheet: Sheet) -> int | None:
     for position, row in enumerate(sheet.top()[:20]):
         titles = " ".join(row).lower()
         if "timestamp" in titles and ("gsr" in titles or "shimmer" in titles):
@@ -21,11 +21,12 @@ def _header(sheet: Sheet) -> int | None:
 
 
 def is_shimmer(sheet: Sheet) -> bool:
-    return _header(sheet) is not None and not sheet.titles
+    return _title_row(sheet) is not None and not sheet.titles
 
 
 def read_shimmer(sheet: Sheet, path: Path) -> list[Recording]:
-    position = _header(sheet) or 0
+    """Skin conductance (from resistance where there is none) and acceleration."""
+    position = _title_row(sheet) or 0
     titles, *below = sheet.top()[position:]
     keys, units = (
         [column_key(title) for title in titles],
@@ -33,6 +34,7 @@ def read_shimmer(sheet: Sheet, path: Path) -> list[Recording]:
     )
 
     def column(part: str, *accepted: str) -> int | None:
+        """The position of the column whose title contains `part` and whose unit is one of those accepted."""
         found = [i for i, unit in enumerate(units) if part in keys[i] and unit in accepted]
         if len(found) > 1 and part != "timestamp":
             raise InputError(
@@ -40,15 +42,15 @@ def read_shimmer(sheet: Sheet, path: Path) -> list[Recording]:
             )
         return next((i for i in found if "unix" in keys[i]), found[0] if found else None)
 
-    places = {
+    columns = {
         "time": column("timestamp", "ms", "msecs"),
         "eda": column("conductance", "us", "µs", "μs", "usiemens"),
         "kohm": column("gsr", "kohms"),
     }
     for kind in ("ln", "wr"):  # The wide-range accelerometer, where there is one, does not clip at 2 g.
         axes = {axis: column(f"accel_{kind}_{axis}", "m/(s^2)", "m/(sec^2)") for axis in "xyz"}
-        places |= axes if None not in axes.values() else {}
-    found = {name: i for name, i in places.items() if i is not None}
+        columns |= axes if None not in axes.values() else {}
+    found = {name: i for name, i in columns.items() if i is not None}
     if "time" not in found or len(found) < 2:
         raise InputError(
             f"{sheet.name} lacks a timestamp in ms, or calibrated GSR or acceleration, with units in the row "

@@ -23,10 +23,12 @@ class NotMotionError(InputError):
 
 @dataclass(frozen=True)
 class Conventions:
-    """What the user says of a recording that does not say it itself.
+    """What the user says about a recording whose file does not say it.
 
-    `unit` is m/s2, g or mg; `gravity` is included or removed; `platform` is android, or ios for signs that
-    are reversed.
+    Attributes:
+        unit: "m/s2", "g" or "mg".
+        gravity: "included" or "removed".
+        platform: "android", or "ios", whose signs are reversed.
     """
 
     unit: str | None = None
@@ -35,7 +37,7 @@ class Conventions:
 
     @property
     def factor(self) -> float | None:
-        """From the stated unit to m/s²."""
+        """The factor from the stated unit to m/s², if a unit is stated."""
         if self.unit is None:
             return None
         return unit_factor(self.unit) or UNITS[choose(self.unit, UNITS, "a unit of acceleration")]
@@ -52,19 +54,20 @@ class Conventions:
 
 
 def unit_factor(unit: str) -> float | None:
-    """From a unit as people spell it to m/s²."""
-    spelt = re.sub(r"[\s^_*]", "", normalise_name(unit))
-    return UNITS.get("m/s2" if spelt in ("ms2", "ms-2", "ms\u22122", "m/s/s", "mps2") else spelt)
+    """The factor to m/s² from a unit as people spell it; None if it is no unit of acceleration."""
+    spelling = re.sub(r"[\s^_*]", "", normalise_name(unit))
+    return UNITS.get("m/s2" if spelling in ("ms2", "ms-2", "ms\u22122", "m/s/s", "mps2") else spelling)
 
 
 def static_acceleration(signal: Signal) -> float:
-    """The usual size of the mean over a second. Movement averages out of it, and gravity does not."""
+    """The median norm of each second's mean acceleration. Movement averages out of it, but gravity stays."""
     first = np.unique(np.floor(signal.t_s - signal.t_s[0]), return_index=True)[1]
     means = np.add.reduceat(signal.values, first) / np.diff(first, append=len(signal))[:, None]
     return float(np.median(np.linalg.norm(means, axis=1)))
 
 
 def is_gravity(static: float) -> bool:
+    """Whether a static acceleration in m/s² is about 1 g."""
     return 0.6 < static / STANDARD_GRAVITY < 1.6
 
 
@@ -76,8 +79,11 @@ def complete_rows(signal: Signal, name: str) -> Signal:
     return signal if kept.all() else replace(signal, t_s=signal.t_s[kept], values=signal.values[kept])
 
 
-def standardised(signal: Signal, factor: float, gravity: bool | None, name: str) -> Signal:
-    """Readings times `factor`, in m/s². `gravity` is what the file or the user says, and is checked."""
+def to_si_units(signal: Signal, factor: float, gravity: bool | None, name: str) -> Signal:
+    """The readings times `factor`, in m/s², checked against whether they should include `gravity`.
+
+    `gravity` is what the file or the user says, or None. A signal without it gets the note `NO_GRAVITY`.
+    """
     signal = complete_rows(signal, name)
     if (largest := float(np.abs(signal.values).max()) * abs(factor)) > MAX_ACCELERATION:
         raise InputError(
@@ -87,14 +93,14 @@ def standardised(signal: Signal, factor: float, gravity: bool | None, name: str)
     signal = replace(signal, values=signal.values * factor, units=(ACCELERATION,) * 3)
     static = static_acceleration(signal)
     weightless = static < 0.3 * STANDARD_GRAVITY
-    size = f"its readings settle at {static:.2f} m/s², where gravity alone gives 9.81"
+    evidence = f"its readings settle at {static:.2f} m/s², where gravity alone gives 9.81"
     if gravity is None and not is_gravity(static) and not static < 0.05 * STANDARD_GRAVITY:
         raise InputError(
-            f"{name} does not say whether gravity is in it, and {size}. "
+            f"{name} does not say whether gravity is in it, and {evidence}. "
             "Check the unit (--unit), or say --gravity included or --gravity removed."
         )
     if gravity and (weightless or static > 3 * STANDARD_GRAVITY):
-        raise InputError(f"{name} should include gravity, but {size}. Check its unit (--unit).")
+        raise InputError(f"{name} should include gravity, but {evidence}. Check its unit (--unit).")
     if gravity is False or weightless:
         return replace(signal, notes=(*signal.notes, NO_GRAVITY))
     return signal

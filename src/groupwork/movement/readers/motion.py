@@ -1,4 +1,4 @@
-"""One `read_motion` for every phone recording: x, y and z in m/s², with z at +9.81 when face up."""
+"""Reading any phone recording as x, y and z in m/s², with z at +9.81 when the phone lies face up."""
 
 import zipfile
 from collections.abc import Callable
@@ -29,11 +29,11 @@ def read_motion(path: Path, conventions: Conventions | None = None, *, linear: b
     """The acceleration in a file, zip or folder. Readings without gravity are refused unless `linear`."""
     signal = _read(path, conventions or Conventions())
     if NO_GRAVITY in signal.notes and not linear:
-        mend = {
+        advice = {
             "phyphox": 'In phyphox, record with "Acceleration with g".',
             "sensor-logger": "Give the whole export, with Gravity.csv and Metadata.csv.",
         }.get(signal.format, "Record acceleration with gravity; or, if these numbers are in g, say --unit g.")
-        raise InputError(f"{path.name}: {NO_GRAVITY} {mend}")
+        raise InputError(f"{path.name}: {NO_GRAVITY} {advice}")
     return signal
 
 
@@ -55,11 +55,12 @@ def _read(path: Path, conventions: Conventions) -> Signal:
 
 
 def _read_export(path: Path, conventions: Conventions) -> Signal:
-    members = _folder(path) if path.is_dir() else _archive(path)
+    """Read a folder or zip: Sensor Logger's if it has that app's files, else whichever table fits best."""
+    members = _folder_members(path) if path.is_dir() else _zip_members(path)
     if any(name in members for name in _LOGGER_FILES):
         return sensor_logger.read_sensor_logger(_logger_tables(members), path.name, conventions)
     sheets = [sheet for name in list(members)[:_MAX_TABLES] for sheet in members[name]()]
-    return _table(sheets, path.name, conventions)
+    return _read_best_sheet(sheets, path.name, conventions)
 
 
 def _read_logger_json(path: Path, conventions: Conventions) -> Signal:
@@ -84,20 +85,22 @@ def _is_logger_table(path: Path) -> bool:
 
 
 def _read_logger_table(path: Path, conventions: Conventions) -> Signal:
+    """Read one of Sensor Logger's CSV files, with the gravity and metadata that lie beside it."""
     stem, sheets = path.stem.lower(), _sheets(path)
     if stem not in sensor_logger.SENSORS:
         raise InputError(
             f"{path.name} is part of a Sensor Logger export, but is not named for an accelerometer. "
             "Give the whole folder or zip, or TotalAcceleration.csv or Accelerometer.csv under its own name."
         )
-    tables = _logger_tables(_folder(path.parent) | {stem: lambda: sheets})
+    tables = _logger_tables(_folder_members(path.parent) | {stem: lambda: sheets})
     return sensor_logger.read_sensor_logger(tables, path.name, conventions, stem)
 
 
 def _read_table(path: Path, conventions: Conventions) -> Signal:
+    """Read one table. An unzipped phyphox export's pauses are read from beside it."""
     pauses = path.parent / "meta" / "time.csv"
     unzipped = path.stem.lower() in ("raw data", "accelerometer") and pauses.is_file()
-    return _table(_sheets(path) + (_sheets(pauses) if unzipped else []), path.name, conventions)
+    return _read_best_sheet(_sheets(path) + (_sheets(pauses) if unzipped else []), path.name, conventions)
 
 
 READERS: list[Reader[Path, Signal]] = [
@@ -108,17 +111,18 @@ READERS: list[Reader[Path, Signal]] = [
 ]
 
 
-def _table(sheets: list[Sheet], name: str, conventions: Conventions) -> Signal:
+def _read_best_sheet(sheets: list[Sheet], name: str, conventions: Conventions) -> Signal:
+    """Read the sheet whose columns most surely hold acceleration with gravity. A tie is refused."""
     found = [(sheet, layout) for sheet in sheets if (layout := find_layout(sheet))]
     # An experiment's other sensors may have tables of x, y and z too.
     for kind in ("g-force", "acceleration", "plain", "linear"):
-        fitting = [(sheet, layout) for sheet, layout in found if layout.kind == kind]
-        if len(fitting) > 1:
-            names = listing(sheet.name for sheet, _ in fitting)
+        matches = [(sheet, layout) for sheet, layout in found if layout.kind == kind]
+        if len(matches) > 1:
+            names = listing(sheet.name for sheet, _ in matches)
             raise InputError(f"{name} holds more than one recording: {names}. Give one at a time.")
-        if fitting:
+        if matches:
             return read_motion_table(
-                *fitting[0], conventions, phyphox_starts([s for s in sheets if s is not fitting[0][0]])
+                *matches[0], conventions, phyphox_starts([s for s in sheets if s is not matches[0][0]])
             )
     titles = listing(filter(None, sheets[0].top()[0]), 10) if sheets and sheets[0].top() else ""
     raise NotMotionError(
@@ -128,6 +132,8 @@ def _table(sheets: list[Sheet], name: str, conventions: Conventions) -> Signal:
 
 
 def _logger_tables(members: Members) -> sensor_logger.Tables:
+    """Sensor Logger's tables, each parsed when it is first asked for."""
+
     @cache
     def table(sensor: str) -> pl.DataFrame | None:
         return sensor_logger.sheet_table(sensor, members[sensor]()[0]) if sensor in members else None
@@ -139,12 +145,12 @@ def _sheets(path: Path) -> list[Sheet]:
     return parse_sheets(read_bytes(path), path.name)
 
 
-def _folder(folder: Path) -> Members:
+def _folder_members(folder: Path) -> Members:
     files = sorted([*folder.glob("*"), *folder.glob("meta/time.csv")])
     return {file.stem.lower(): partial(_sheets, file) for file in files if file.suffix.lower() == ".csv"}
 
 
-def _archive(path: Path) -> Members:
+def _zip_members(path: Path) -> Members:
     def sheets(entry: zipfile.ZipInfo) -> list[Sheet]:
         return parse_sheets(archive.read(entry), f"{path.name}, {entry.filename}")
 

@@ -20,36 +20,38 @@ from groupwork.movement.readers.acceleration import (
     NotMotionError,
     complete_rows,
     is_gravity,
-    standardised,
     static_acceleration,
+    to_si_units,
 )
 
 TOTAL, LINEAR, RAW = "totalacceleration", "accelerometer", "accelerometeruncalibrated"
 GRAVITY, METADATA = "gravity", "metadata"
 SENSORS = (TOTAL, LINEAR, RAW)
 COLUMNS = ("time", "seconds_elapsed", *AXES)
-_FACTS = ("platform", "standardisation")
-_PAIRED_S = 0.15
+_METADATA_FIELDS = ("platform", "standardisation")
+_MAX_PAIRING_S = 0.15
 Tables = Callable[[str], pl.DataFrame | None]
 """From a sensor's name to its table, or None if it is missing or empty."""
 
 
 def sheet_table(sensor: str, sheet: Sheet) -> pl.DataFrame | None:
+    """The needed columns of one sensor's CSV file, or None if it is empty."""
     if not len(sheet.cells):
         return None
     if sensor == METADATA:
-        return sheet.table(dict.fromkeys(_FACTS, ()), ["platform"])
+        return sheet.table(dict.fromkeys(_METADATA_FIELDS, ()), ["platform"])
     table = sheet.table(dict.fromkeys(COLUMNS, ()), COLUMNS)
     return table if len(table) else None
 
 
 def json_tables(data: bytes, name: str) -> Tables:
-    wanted = {**dict.fromkeys((*SENSORS, GRAVITY), COLUMNS), METADATA: _FACTS}
+    """The sensors' tables from the JSON export, which is one list of all their records."""
+    wanted = {**dict.fromkeys((*SENSORS, GRAVITY), COLUMNS), METADATA: _METADATA_FIELDS}
     rows: dict[str, list[tuple[object, ...]]] = {}
     numbers = count(1)
 
     def keep(record: dict[str, object]) -> None:
-        """Other sensors' records, which are most of a file, are dropped as they are parsed."""
+        """Collect the wanted sensors' records. The rest, which are most of a file, are dropped at once."""
         sensor, number = str(record.get("sensor")).lower(), next(numbers)
         if keys := wanted.get(sensor):
             rows.setdefault(sensor, []).append((number, *map(record.get, keys)))
@@ -82,25 +84,25 @@ def read_sensor_logger(
 
     def read(sensor: str) -> Signal | None:
         table = tables(sensor) if only in (None, sensor) or sensor == GRAVITY else None
-        return None if table is None else _signal(table, name)
+        return None if table is None else _sensor_signal(table, name)
 
     if total := read(TOTAL):
-        return standardised(total, 1, True, name)
+        return to_si_units(total, 1, True, name)
     linear = read(LINEAR)
     if linear and (gravity := read(GRAVITY)):
-        return standardised(add_gravity(linear, gravity), _sign(tables, name, conventions), True, name)
+        return to_si_units(add_gravity(linear, gravity), _sign(tables, name, conventions), True, name)
     if raw := read(RAW):
         # Gravity is in these readings, so their size tells g from m/s²; and only an iPhone writes g.
         if is_gravity(static_acceleration(raw) * STANDARD_GRAVITY):
             note = "The readings are in g, as only an iPhone writes them, so their signs were reversed."
-            return standardised(replace(raw, notes=(*raw.notes, note)), -STANDARD_GRAVITY, True, name)
-        return standardised(raw, 1, True, name)
+            return to_si_units(replace(raw, notes=(*raw.notes, note)), -STANDARD_GRAVITY, True, name)
+        return to_si_units(raw, 1, True, name)
     if linear:
         note = "Sensor Logger keeps gravity in Gravity.csv: put that file and Metadata.csv beside this one."
         sign = (
             1 if tables(METADATA) is None and not conventions.platform else _sign(tables, name, conventions)
         )
-        return standardised(replace(linear, notes=(*linear.notes, note)), sign, False, name)
+        return to_si_units(replace(linear, notes=(*linear.notes, note)), sign, False, name)
     raise InputError(
         f"{name} {'is empty' if only else 'holds no acceleration'}. Give the whole export, recorded with "
         "Accelerometer and Gravity switched on."
@@ -110,11 +112,12 @@ def read_sensor_logger(
 def add_gravity(linear: Signal, gravity: Signal) -> Signal:
     """Each reading plus the nearest reading of gravity. One that has none near it becomes missing."""
     nearest = np.interp(linear.t_s, gravity.t_s, np.arange(len(gravity))).round().astype(np.intp)
-    paired = np.abs(gravity.t_s[nearest] - linear.t_s) <= _PAIRED_S
+    paired = np.abs(gravity.t_s[nearest] - linear.t_s) <= _MAX_PAIRING_S
     return replace(linear, values=np.where(paired[:, None], linear.values + gravity.values[nearest], np.nan))
 
 
-def _signal(table: pl.DataFrame, name: str) -> Signal:
+def _sensor_signal(table: pl.DataFrame, name: str) -> Signal:
+    """One sensor's table as a signal in its own unit, with its clock start if that is intact."""
     table = parse_numbers(parse_numbers(table, ["time"], name), COLUMNS[1:], name)
     # A sensor's first row can be a leftover from long before the recording.
     table = table.filter(pl.col("seconds_elapsed") > -1)
@@ -130,15 +133,16 @@ def _signal(table: pl.DataFrame, name: str) -> Signal:
 
 
 def _sign(tables: Tables, name: str, conventions: Conventions) -> int:
+    """1, or -1 for an iPhone's export that was not standardised to Android's signs."""
     metadata = tables(METADATA)
-    facts = metadata.row(0, named=True) if metadata is not None and len(metadata) else {}
-    platform = facts.get("platform") or conventions.platform
+    fields = metadata.row(0, named=True) if metadata is not None and len(metadata) else {}
+    platform = fields.get("platform") or conventions.platform
     if not platform:
         raise InputError(
             f"{name} has no Metadata.csv beside it, and an iPhone's signs are the reverse of Android's. "
             "Give the whole export, or say --platform ios or --platform android."
         )
-    standardised = str(facts.get("standardisation") or "false").lower()
+    standardised = str(fields.get("standardisation") or "false").lower()
     if not Conventions(platform=str(platform)).is_ios or standardised in ("true", "1"):
         return 1
     if standardised not in ("false", "0"):

@@ -13,18 +13,18 @@ from groupwork.data.signal import STANDARD_GRAVITY, Signal
 from groupwork.formats.tables.reader import Sheet, column_key
 from groupwork.formats.tables.timestamps import check_times, from_unix
 from groupwork.formats.tables.values import parse_numbers, parse_times
-from groupwork.movement.readers.acceleration import AXES, Conventions, standardised, unit_factor
+from groupwork.movement.readers.acceleration import AXES, Conventions, to_si_units, unit_factor
 
 _ACCELERATION = r"acc|accel|acceleration|accelerometer|beschleunigung|aceleraci.n|acc.l.ration|acelera..o"
-# The first that a table has is read, so those with gravity come first.
-_KINDS = {
+# Patterns for the axes' titles. A table is read by the first that fits, so those with gravity come first.
+_AXIS_PATTERNS = {
     "g-force": r"g_?f(?:orce)?_?{axis}",
     "acceleration": rf"(?:total_)?(?:{_ACCELERATION})_?{{axis}}|{{axis}}_?(?:{_ACCELERATION})",
     "plain": r"a?_?{axis}(?:_axis)?",
     "linear": rf"(?:lineare?|user)_?(?:{_ACCELERATION})_?{{axis}}",
 }
 _TIME = re.compile(r"(?:t|time|timestamp|datetime|elapsed|seconds|zeit|tiempo|temps|tempo)(?:_(\w+))?")
-_SECONDS = {
+_SECONDS_PER_UNIT = {
     "s": 1.0,
     "sec": 1.0,
     "seconds": 1.0,
@@ -34,8 +34,8 @@ _SECONDS = {
     "μs": 1e-6,
     "ns": 1e-9,
 }
-_OF_DAY = r"^([1-9]|\d[1-9]|[12]0):\d\d:\d\d([.,]\d+)?$|^\d\d?:\d\d:\d\d:\d+$"
-_WHOSE = ("subject", "recording", "person", "student", "participant", "device", "sensor")
+_TIME_OF_DAY = r"^([1-9]|\d[1-9]|[12]0):\d\d:\d\d([.,]\d+)?$|^\d\d?:\d\d:\d\d:\d+$"
+_IDENTITY_COLUMNS = ("subject", "recording", "person", "student", "participant", "device", "sensor")
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,20 @@ class Layout:
 
 
 def find_layout(sheet: Sheet) -> Layout | None:
+    """The layout of the first row that titles a time and three axes of acceleration, if there is one."""
     for titles in sheet.top():
         keys = {column_key(title[:80]): title for title in titles}
-        times = [key for key in keys if (m := _TIME.fullmatch(key)) and m[1] in (None, *_SECONDS)]
-        for kind, pattern in _KINDS.items() if times else ():
-            found = [_axis(keys, pattern.format(axis=axis)) for axis in AXES]
+        times = [key for key in keys if (m := _TIME.fullmatch(key)) and m[1] in (None, *_SECONDS_PER_UNIT)]
+        for kind, pattern in _AXIS_PATTERNS.items() if times else ():
+            found = [_find_axis(keys, pattern.format(axis=axis)) for axis in AXES]
             if all(found) and len({axis[1] for axis in found}) == 1:
                 time = max(times, key=lambda key: "_" in key)
                 return Layout(kind, keys[time], tuple(axis[0] for axis in found), found[0][1])
     return None
 
 
-def _axis(keys: dict[str, str], pattern: str) -> tuple[str, ...]:
+def _find_axis(keys: dict[str, str], pattern: str) -> tuple[str, ...]:
+    """The first title that fits the pattern, with its unit or ""; an empty tuple if none does."""
     for key, title in keys.items():
         if (match := re.fullmatch(rf"(?:{pattern})(?:_(\w+))?", key)) and (
             not match[1] or unit_factor(match[1])
@@ -79,10 +81,14 @@ def _axis(keys: dict[str, str], pattern: str) -> tuple[str, ...]:
 def read_motion_table(
     sheet: Sheet, layout: Layout, conventions: Conventions, starts: pl.DataFrame | None = None
 ) -> Signal:
-    """`starts` has phyphox's `experiment` and `system` time for each press of its start button."""
+    """Read the sheet's acceleration in m/s², by the columns that `layout` names.
+
+    `starts` has phyphox's `experiment` and `system` time for each press of its start button, which turn its
+    pauses into gaps.
+    """
     titles = [layout.time, *layout.axes]
-    table = sheet.table(dict.fromkeys([*titles, *_WHOSE], ()), titles)
-    for column in set(_WHOSE) & set(table.columns):
+    table = sheet.table(dict.fromkeys([*titles, *_IDENTITY_COLUMNS], ()), titles)
+    for column in set(_IDENTITY_COLUMNS) & set(table.columns):
         if table[column].drop_nulls().n_unique() > 1:
             raise InputError(
                 f'{sheet.name} holds more than one "{column}". To find movements in it, save one recording '
@@ -100,12 +106,12 @@ def read_motion_table(
     if layout.format != "phyphox" and conventions.is_ios:  # phyphox turns the signs itself.
         factor = -factor
     table = parse_numbers(table, layout.axes, sheet.name)
-    t_s, started_at = _times(table, layout.time, sheet.name)
+    t_s, started_at = _parse_time_column(table, layout.time, sheet.name)
     xyz, notes = table.select(layout.axes).to_numpy(), []
     check_times(t_s, table["_row"].to_numpy(), sheet.name)
     if layout.kind == "g-force":
-        fresh = _fresh(t_s, xyz)
-        t_s, xyz = t_s[fresh], xyz[fresh]
+        is_new = _new_readings(t_s, xyz)
+        t_s, xyz = t_s[is_new], xyz[is_new]
     if starts is not None and len(starts):
         experiment, system = starts["experiment"].to_numpy(), starts["system"].to_numpy()
         press = (np.searchsorted(experiment, t_s, side="right") - 1).clip(0)
@@ -119,7 +125,7 @@ def read_motion_table(
     signal = Signal.of(
         t_s, readings, name=sheet.name, format=layout.format, started_at=started_at, notes=notes
     )
-    return standardised(signal, factor, gravity, sheet.name)
+    return to_si_units(signal, factor, gravity, sheet.name)
 
 
 def phyphox_starts(sheets: list[Sheet]) -> pl.DataFrame | None:
@@ -132,18 +138,19 @@ def phyphox_starts(sheets: list[Sheet]) -> pl.DataFrame | None:
     return None
 
 
-def _fresh(t_s: Floats, xyz: Floats) -> Mask:
-    """Physics Toolbox repeats the last reading whenever another sensor reports. Long repeats are true.
+def _new_readings(t_s: Floats, xyz: Floats) -> Mask:
+    """Which of Physics Toolbox's rows are real readings of the accelerometer.
 
-    Until the first reading it writes zeros.
+    It repeats the last reading whenever another sensor reports, and writes zeros until the first. A phone
+    that lies still repeats too, so one repeat is kept every 0.15 s, lest that look like a gap.
     """
     changed = (np.diff(xyz, axis=0, prepend=np.nan) != 0).any(axis=1)
     held_s = t_s - t_s[np.maximum.accumulate(np.where(changed, np.arange(len(t_s)), 0))]
-    begun = np.logical_or.accumulate((xyz != 0).any(axis=1))
-    return np.asarray(begun & (changed | (np.diff(np.floor(held_s / 0.15), prepend=0) != 0)))
+    has_begun = np.logical_or.accumulate((xyz != 0).any(axis=1))
+    return np.asarray(has_begun & (changed | (np.diff(np.floor(held_s / 0.15), prepend=0) != 0)))
 
 
-def _times(table: pl.DataFrame, title: str, name: str) -> tuple[Floats, datetime | None]:
+def _parse_time_column(table: pl.DataFrame, title: str, name: str) -> tuple[Floats, datetime | None]:
     """Seconds from the recording's start, and the clock time then if the column tells it."""
     column = table[title]
     if column.dtype == pl.String and column.head(20).str.contains(r"^\d{4}-\d\d-\d\d[ T]").any():
@@ -157,9 +164,9 @@ def _times(table: pl.DataFrame, title: str, name: str) -> tuple[Floats, datetime
     if isinstance(column.dtype, pl.Datetime) and column.count():
         unix = column.dt.epoch("us").to_numpy() / 1e6
         return unix - np.nanmin(unix), from_unix(np.nanmin(unix)) if column.dtype.time_zone else None
-    of_day = column.dtype == pl.Time
-    if column.dtype == pl.String and column.head(20).str.contains(_OF_DAY).any():
-        of_day, table = (
+    is_time_of_day = column.dtype == pl.Time
+    if column.dtype == pl.String and column.head(20).str.contains(_TIME_OF_DAY).any():
+        is_time_of_day, table = (
             True,
             table.with_columns(pl.col(title).str.replace(r"(:\d\d:\d\d):(\d+)$", "${1}.${2}")),
         )
@@ -167,16 +174,16 @@ def _times(table: pl.DataFrame, title: str, name: str) -> tuple[Floats, datetime
     known = t[~np.isnan(t)]
     if len(known) < 2:
         raise InputError(f"{name} holds fewer than two readings. Check that the sensor was switched on.")
-    unit = _SECONDS.get(column_key(title).rpartition("_")[2])
+    unit = _SECONDS_PER_UNIT.get(column_key(title).rpartition("_")[2])
     step = float(np.median(np.diff(np.unique(known / 2)))) * 2 if known.min() < known.max() else 0
     for unit_s in [unit] if unit else (1, 1e-3, 1e-6, 1e-9):
         if step * unit_s < 1 and (started_at := from_unix(known[0] * unit_s)):
             return (t - known[0]) * unit_s, started_at
-    if unit is None and step >= 0.5 and not of_day:
+    if unit is None and step >= 0.5 and not is_time_of_day:
         raise InputError(
             f'{name}: "{title}" rises by {step:g} a row, in a unit that it does not say. '
             f'Rename it "{title} (s)", "{title} (ms)" or "{title} (ns)".'
         )
-    if of_day:  # The clock goes on past midnight.
+    if is_time_of_day:  # The clock goes on past midnight.
         return (t - known[0] + 3600) % 86_400 - 3600, None
     return t * (unit or 1), None

@@ -21,9 +21,9 @@ def bromp(path, labels, late_ms=0):
 
 
 @pytest.fixture
-def raw(body, tmp_path):
-    shutil.copytree(body / "empatica_e4/S02", tmp_path / "raw/S02", copy_function=shutil.copyfile)
-    shutil.copyfile(body / "kinect/v2_kinectreader_joints.csv", tmp_path / "raw/kinect_s02.csv")
+def raw(devices, tmp_path):
+    shutil.copytree(devices / "S02", tmp_path / "raw/S02", copy_function=shutil.copyfile)
+    shutil.copyfile(devices / "kinect_v2.csv", tmp_path / "raw/kinect_s02.csv")
     bromp(tmp_path / "raw/ann.csv", FIRST)
     bromp(tmp_path / "raw/bo.csv", SECOND, 2000)
     return tmp_path / "raw"
@@ -115,10 +115,10 @@ def test_raw_hart_files_are_placed_by_their_own_clocks(raw):
         placed()
 
 
-def test_harts_utc_is_not_taken_for_a_kinects_local_time(body, tmp_path):
+def test_harts_utc_is_not_taken_for_a_kinects_local_time(devices, tmp_path):
     hart(tmp_path / "ann.csv", "Ann", 1565183600000, [(60_000, "BORED")])
     with pytest.raises(InputError, match="time zone"):
-        affect.import_files([tmp_path, body / "kinect/v1_matlab_skeleton.tsv"], session="S02")
+        affect.import_files([tmp_path, devices / "kinect_v1.tsv"], session="S02")
 
 
 def test_a_pseudonymised_import_names_nobody_and_keeps_its_numbers(raw, run, tmp_path):
@@ -137,8 +137,8 @@ def test_a_pseudonymised_import_names_nobody_and_keeps_its_numbers(raw, run, tmp
     )
 
 
-def test_a_sensor_that_stopped_and_began_again_leaves_a_gap(body, tmp_path):
-    text = (body / "qsensor/q_analytics_32hz.csv").read_text()
+def test_a_sensor_that_stopped_and_began_again_leaves_a_gap(devices, tmp_path):
+    text = (devices / "qsensor.csv").read_text()
     for name, start in (("a", "15:06:28"), ("b", "15:08:28"), ("c", "15:06:58")):
         (tmp_path / f"{name}.csv").write_text(text.replace("15:06:28", start))
     found = affect.import_files([tmp_path / "b.csv", tmp_path / "a.csv"], session="p1").coverage
@@ -149,12 +149,17 @@ def test_a_sensor_that_stopped_and_began_again_leaves_a_gap(body, tmp_path):
         affect.import_files(tmp_path, session="p1")
 
 
-def test_all_samples_import_at_once_and_nothing_is_overwritten(body, run, tmp_path):
+def test_all_real_samples_import_at_once(body, run, tmp_path):
     found = run("affect", "import", body, "--out", tmp_path, "--json").json
     assert (len(found["sessions"]), found["observations"]) == (50 + 10, 4349)
-    before = (tmp_path / "eda.parquet").read_bytes()
-    assert run("affect", "import", body / "shimmer", "--out", tmp_path).code == 2
+
+
+def test_an_import_overwrites_nothing(devices, run, tmp_path):
+    imported = affect.import_files(devices / "S02")
+    before = (imported.save(tmp_path) / "eda.parquet").read_bytes()
+    assert run("affect", "import", devices / "qsensor.csv", "--out", tmp_path).code == 2
     assert (tmp_path / "eda.parquet").read_bytes() == before
+    assert "detached" in imported.to_pandas()["state"].tolist()
 
 
 def test_a_flickering_sensor_is_marked_exactly_and_drawn_briefly(tmp_path):

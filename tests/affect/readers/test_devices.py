@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from groupwork.affect.readers.devices import read_body
-from groupwork.affect.readers.skeleton import Tracking
+from groupwork.affect.readers.devices import read_sensor_files
+from groupwork.affect.readers.skeleton import SkeletonOptions
 from groupwork.data.errors import InputError
 
 
 def only(path, **tracking):
-    (recording,) = read_body([path], Tracking(**tracking)).recordings
+    (recording,) = read_sensor_files([path], SkeletonOptions(**tracking)).recordings
     return recording
 
 
@@ -46,11 +46,11 @@ def test_qsensor(body, name, rate, start):
     assert (recording.signals["eda"].step_s, recording.started_at.isoformat()) == (1 / rate, start)
 
 
-def test_a_qsensor_mark_takes_no_time_and_a_resaved_file_reads_the_same(body, tmp_path):
-    source = body / "qsensor/q_analytics_32hz.csv"
+def test_a_qsensor_mark_takes_no_time_and_a_resaved_file_reads_the_same(devices, tmp_path):
+    source = devices / "qsensor.csv"
     lines = source.read_text().splitlines()
     text = (
-        "\r\n".join([*lines[:72], ",,,,,", *lines[72:90], "", *lines[90:]])
+        "\r\n".join([*lines[:69], ",,,,,", *lines[69:90], "", *lines[90:]])
         .replace(",", ";")
         .replace(".", ",")
     )
@@ -73,8 +73,8 @@ def test_empatica_folder_and_zip(body, run):
     assert zipped["channels"] == folder["channels"]
 
 
-def test_an_e4_start_may_be_a_date_in_utc(body, tmp_path):
-    source = body / "empatica_e4/S02/ACC.csv"
+def test_an_e4_start_may_be_a_date_in_utc(devices, tmp_path):
+    source = devices / "S02/ACC.csv"
     (tmp_path / "ACC.csv").write_text(source.read_text().replace("1644227574.000000", "2022-02-07 09:52:54"))
     assert only(tmp_path / "ACC.csv").started_at == only(source).started_at
 
@@ -117,7 +117,7 @@ def test_kinect_v2_leaves_untracked_joints_empty(body, tmp_path):
 
 def test_kinect_v1_has_a_recording_for_each_subject_timed_by_its_clock(body):
     path = body / "kinect/v1_matlab_skeleton.tsv"
-    first, second = read_body([path]).recordings
+    first, second = read_sensor_files([path]).recordings
     table, posture = pd.read_csv(path, sep="\t", index_col=False), first.signals["posture"]
     assert len(posture) + len(second.signals["posture"]) == 300
     np.testing.assert_allclose(
@@ -160,16 +160,16 @@ def test_openpose_follows_one_person_whatever_the_order(tmp_path):
     assert "top_skull_x" not in left.channels
 
 
-@pytest.mark.parametrize("name", ["empatica_e4/S02/ACC.csv", "kinect/v2_kinectreader_joints.csv"])
-def test_a_title_above_untitled_rows_changes_nothing(body, tmp_path, name):
-    copy = tmp_path / (body / name).name
-    copy.write_text("Tuesday's class\n\n" + (body / name).read_text())
-    (found,), (expected,) = (only(path).signals.values() for path in (copy, body / name))
+@pytest.mark.parametrize("name", ["S02/ACC.csv", "kinect_v2.csv"])
+def test_a_title_above_untitled_rows_changes_nothing(devices, tmp_path, name):
+    copy = tmp_path / (devices / name).name
+    copy.write_text("Tuesday's class\n\n" + (devices / name).read_text())
+    (found,), (expected,) = (only(path).signals.values() for path in (copy, devices / name))
     np.testing.assert_array_equal(np.c_[found.t_s, found.values], np.c_[expected.t_s, expected.values])
 
 
 def test_bromp(body):
-    (observed,) = read_body([body / "bromp"]).observed
+    (observed,) = read_sensor_files([body / "bromp"]).observed
     assert dict(observed.rows["label"].value_counts().rows()) == {
         "engaged": 3614,
         "confused": 370,
@@ -183,7 +183,7 @@ def test_bromp(body):
 @pytest.mark.parametrize("ms", ["60123", "60.123", "60,123", "60 123"])
 def test_bromp_as_a_spreadsheet_shows_it(tmp_path, ms):
     (tmp_path / "b.csv").write_text(f"studentid;msoffsetfromstart;affect\ns1;{ms};Bored.\n")
-    assert read_body([tmp_path]).observed[0].rows.row(0)[:3] == ("s1", 60.123, "bored")
+    assert read_sensor_files([tmp_path]).observed[0].rows.row(0)[:3] == ("s1", 60.123, "bored")
 
 
 @pytest.mark.parametrize(
@@ -216,4 +216,4 @@ def test_bromp_as_a_spreadsheet_shows_it(tmp_path, ms):
 def test_damaged_files_say_what_is_wrong(tmp_path, name, text, said):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=said):
-        read_body([tmp_path / name])
+        read_sensor_files([tmp_path / name])

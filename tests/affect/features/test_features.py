@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from groupwork.affect.features.baseline import response_amplitudes
-from groupwork.affect.features.moments import matrix, names_in
+from groupwork.affect.features.feature_rows import feature_matrix, feature_names
 from groupwork.affect.features.paper import paper_features
-from groupwork.affect.features.signal_quality import stretches, usable
-from groupwork.affect.features.window_statistics import Windows
+from groupwork.affect.features.signal_quality import coverage_table, without_unusable
+from groupwork.affect.features.window_statistics import WindowStatistics
 from groupwork.affect.methods.discriminant import AffectDetector
 from groupwork.affect.methods.fusion import EarlyFusion1
 from groupwork.data.sessions import Sessions
@@ -19,8 +19,8 @@ from groupwork.data.signal import Signal
 
 
 def features(detector, signals, t_s):
-    moments = detector.moments(signals, np.array(t_s, float))
-    return matrix(moments, names_in(moments))
+    moments = detector.extract_features(signals, np.array(t_s, float))
+    return feature_matrix(moments, feature_names(moments))
 
 
 @given(st.integers(0, 10_000), st.integers(1, 60))
@@ -28,7 +28,7 @@ def test_windows_agree_with_pandas(seed, samples):
     rng = np.random.default_rng(seed)
     values = np.where(rng.random((samples, 2)) < 0.3, np.nan, rng.normal(1e6, 1, (samples, 2)))
     first, stop = np.sort(rng.integers(samples + 1, size=(2, 6)), axis=0)
-    windows = Windows(values, first, stop)
+    windows = WindowStatistics(values, first, stop)
     for i in range(6):
         part = pd.DataFrame(values[first[i] : stop[i]])
         found = [
@@ -96,8 +96,8 @@ def test_only_after_the_fact_predictions_change_with_the_future(simulated):
     for mode, same in (("live", True), ("after-the-fact", False)):
         model = AffectDetector(mode=mode)
         labels = sessions.observations.filter(session="p1")
-        model.fit(model.moments(sessions.signals["p1"], labels["t_s"].to_numpy()), labels["label"])
-        before, after = (model.predict_proba(model.moments(s, t_s)) for s in (signals, changed))
+        model.fit(model.extract_features(sessions.signals["p1"], labels["t_s"].to_numpy()), labels["label"])
+        before, after = (model.predict_proba(model.extract_features(s, t_s)) for s in (signals, changed))
         assert np.allclose(before, after, atol=1e-9) == same
 
 
@@ -134,7 +134,9 @@ def test_bad_stretches_are_marked_and_never_filled_in():
     eda = np.select([(t_s > 20) & (t_s <= 40), (t_s > 60) & (t_s <= 70)], [3, 0], 2 + np.sin(t_s))
     skin = Signal.of(t_s, {"eda": eda}, "µS")
     head = Signal(t_s, np.where(t_s > 130, np.nan, np.cos(t_s))[:, None], ("head_x",), ("m",))
-    found = stretches(Sessions({"a": {"eda": skin, "posture": head}})).filter(pl.col("state") != "usable")
+    found = coverage_table(Sessions({"a": {"eda": skin, "posture": head}})).filter(
+        pl.col("state") != "usable"
+    )
     assert found.drop("session").rows() == [
         ("eda", "flat", 20, 40),
         ("eda", "detached", 60, 70),
@@ -142,5 +144,5 @@ def test_bad_stretches_are_marked_and_never_filled_in():
         ("posture", "missing", 89.75, 119.75),
         ("posture", "untracked", 130, 149.75),
     ]
-    assert np.isnan(usable(skin).values).sum() == 4 * 30
+    assert np.isnan(without_unusable(skin).values).sum() == 4 * 30
     assert np.isnan(features(AffectDetector(), {"eda": skin}, [115])).all()

@@ -88,24 +88,24 @@ def test_predict_writes_events_and_a_timeline_and_leaves_gaps_empty(folder, mode
     assert "p5" not in (tmp_path / "e.csv").read_text()
 
 
-def test_predict_reads_a_raw_recording_and_names_what_it_lacks(body, model, run, tmp_path):
+def test_predict_reads_a_raw_recording_and_names_what_it_lacks(devices, model, run, tmp_path):
     out = tmp_path / "e.csv"
-    outcome = run(
-        "affect", "predict", body / "empatica_e4/S02", "--model", model, "--out", out, "--student", "Ada"
-    )
+    outcome = run("affect", "predict", devices / "S02", "--model", model, "--out", out, "--student", "Ada")
     assert "also reads posture head_x and posture head_z" in outcome.out
     assert set(pl.read_csv(out).select("student", "rested_on").rows()) == {("Ada", "eda")}
     assert (
         "no usable readings"
-        in run("affect", "predict", body / "empatica_e4/S02/HR.csv", "--model", model, "--out", out).err
+        in run("affect", "predict", devices / "S02/HR.csv", "--model", model, "--out", out).err
     )
 
 
-def test_a_second_student_adds_to_the_table_and_gets_a_chart(body, model, run, tmp_path):
+def test_a_second_student_adds_to_the_table_and_gets_a_chart(devices, model, run, tmp_path):
     out = tmp_path / "e.csv"
-    for name, recording in [("Ada", "empatica_e4/S02"), ("Bo", "qsensor/q_analytics_32hz.csv")] * 2:
+    for name, recording in [("Ada", "S02"), ("Bo", "qsensor.csv")] * 2:
         assert (
-            run("affect", "predict", body / recording, "--model", model, "--out", out, "--student", name).code
+            run(
+                "affect", "predict", devices / recording, "--model", model, "--out", out, "--student", name
+            ).code
             == 0
         )
     assert pl.read_csv(out)["student"].to_list() == ["Ada"] * 9 + ["Bo"] * 3

@@ -8,10 +8,10 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.metrics import cohen_kappa_score, make_scorer
 from sklearn.svm import SVC
 
-from groupwork.affect.methods.discriminant import _evidence, _fit_normal
+from groupwork.affect.methods.discriminant import _fit_gaussian, _log_likelihoods
 from groupwork.affect.methods.forward_selection import forward_selection
-from groupwork.affect.methods.fusion import cloned
-from groupwork.affect.methods.network import build
+from groupwork.affect.methods.fusion import oversampled
+from groupwork.affect.methods.network import build_network
 from groupwork.api import affect
 from groupwork.data.errors import InputError
 from groupwork.learning.experiment import save_model
@@ -42,7 +42,7 @@ def test_every_method_learns_repeats_and_survives_a_file(simulated, method, tmp_
 def test_the_three_fusions_differ_as_the_paper_says(simulated):
     def modalities(method):
         model = fitted(simulated(), method)[0]
-        return [{model.names_[column][0] for column in voter.columns} for voter in model.voters_]
+        return [{model.names_[column][0] for column in member.columns} for member in model.classifiers_]
 
     assert len(modalities("early-fusion-1")) == 1
     assert modalities("early-fusion-2") == [{"eda", "posture"}]
@@ -64,12 +64,12 @@ def test_one_label_makes_no_detector(simulated):
 
 
 def test_the_network_has_the_papers_layers():
-    assert [layer.out_features for layer in build(10)[::2]] == [800, 800, 500, 100, 50, 1]
+    assert [layer.out_features for layer in build_network(10)[::2]] == [800, 800, 500, 100, 50, 1]
 
 
 def test_cloning_evens_the_classes_and_loses_no_row():
     positive = np.arange(23) < 4
-    rows = cloned(positive, 0)
+    rows = oversampled(positive, 0)
     assert positive[rows].sum() == 19 == (~positive[rows]).sum()
     assert set(rows) == set(range(23))
 
@@ -88,20 +88,20 @@ def test_selection_finds_what_scikit_learn_finds():
         == set(peer.fit(X, positive).get_support(indices=True))
         == {2, 5}
     )
-    assert len(forward_selection(X, X.sum(axis=1) > 0, folds, most=3)) == 3
+    assert len(forward_selection(X, X.sum(axis=1) > 0, folds, max_features=3)) == 3
 
 
 def test_a_missing_feature_is_left_out_of_the_normal_model_exactly():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=200)
     values = rng.normal(size=(200, 4)) @ rng.normal(size=(4, 4)) + y[:, None]
-    normal, has = _fit_normal(values, y, 2), [0, 2]
+    normal, has = _fit_gaussian(values, y, 2), [0, 2]
     row = np.where([True, False, True, False], values[:1], np.nan)
     spread = normal["covariance"][np.ix_(has, has)] + 0.1 * np.eye(2)
     expected = [
         multivariate_normal((normal["centre"] + m)[has], spread).logpdf(row[0, has]) for m in normal["means"]
     ]
-    assert np.diff(_evidence(normal, row, 0.1)[0]) == pytest.approx(np.diff(expected))
+    assert np.diff(_log_likelihoods(normal, row, 0.1)[0]) == pytest.approx(np.diff(expected))
 
 
 def test_the_default_scores_what_the_paper_drops(simulated):
