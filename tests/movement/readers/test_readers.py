@@ -137,6 +137,12 @@ def test_plain_tables_as_people_save_them(tmp_path, header, row, times):
     assert signal.values.mean(axis=0) == pytest.approx([-1, 0, 9.80665], abs=1e-3)
 
 
+@pytest.mark.parametrize("misread_as", ["cp1252", "cp874", "cp1251", "cp1250"])
+def test_the_unit_survives_a_wrong_guess_at_the_encoding(tmp_path, misread_as):
+    header = "time (s),x (m/s²),y (m/s²),z (m/s²)".encode("cp1252").decode(misread_as)
+    assert set(read_motion(table(tmp_path / "a.csv", header, "{},0,0,9.75"))["z"]) == {9.75}
+
+
 def test_times_of_day_count_from_the_first_and_pass_midnight(tmp_path):
     times = [f"{'23:59:5' if i < 100 else '00:00:0'}{(8 + i / 50) % 10:.3f}" for i in range(300)]
     signal = read_motion(

@@ -1,5 +1,6 @@
 """One modality's table in an affect folder: `session`, `t_s`, then its channels."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,7 +20,7 @@ MAX_CHANNELS = 150
 KEYS = {"session": (), "t_s": ("time", "time_s", "seconds")}
 _LABEL_COLUMNS = {"label", "truth", "predicted"}
 _NOT_CHANNELS = {"row", "session", "t_s", "subject", "person", "student", "participant", "observer"}
-_CONDUCTANCE_TITLES = {"eda", "eda_us", "eda_μs", "gsr_us"}
+_CONDUCTANCE_TITLES = {"eda", "eda_us", "gsr_us"}
 _CLOCK_STEPS, _MAX_STACKED_RECORDINGS = 20, 5
 
 
@@ -63,9 +64,7 @@ def read_modality(path: Path, notes: list[str]) -> dict[str, Signal]:
     table = parse_numbers(with_checked_times(table, path.name), titles, path.name)
     parts = [_sorted_by_time(part, titles, path.name) for part in table.partition_by("session")]
     if clocks := [
-        title
-        for title in titles
-        if column_key(title) not in _CONDUCTANCE_TITLES and _is_clock([part[title] for part in parts])
+        title for title in titles if not _is_conductance(title) and _is_clock([part[title] for part in parts])
     ]:
         notes.append(
             f"{path.name}: left out {listing(clocks)}, which only ever rises or falls, as a clock does."
@@ -136,10 +135,15 @@ def _signal(part: pl.DataFrame, titles: list[str], name: str) -> Signal | None:
     return Signal(part["t_s"].to_numpy(), values, tuple(channels), tuple(units))
 
 
+def _is_conductance(title: str) -> bool:
+    """Whether a column is skin conductance in µS. Outside Unicode, the µ may be read as any other letter."""
+    return column_key(re.sub(r"[^\0-\x7f](?=[sS])", "u", title)) in _CONDUCTANCE_TITLES
+
+
 def _channel_and_unit(title: str) -> tuple[str, str, float]:
     """A column's name and unit as the readers of raw files give them, and the factor to that unit."""
     key = column_key(title)
-    if key in _CONDUCTANCE_TITLES:
+    if _is_conductance(title):
         return "eda", CONDUCTANCE, 1.0
     if key in ("x_g", "y_g", "z_g"):
         return key[0], ACCELERATION, STANDARD_GRAVITY

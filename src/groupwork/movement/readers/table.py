@@ -58,7 +58,8 @@ class Layout:
 def find_layout(sheet: Sheet) -> Layout | None:
     """The layout of the first row that titles a time and three axes of acceleration, if there is one."""
     for titles in sheet.top():
-        keys = {column_key(title[:80]): title for title in titles}
+        # Outside Unicode, the ² of m/s² may be read as any other sign.
+        keys = {column_key(re.sub(r"m/s[^\0-\x7f](?=\)|$)", "m/s2", title[:80])): title for title in titles}
         times = [key for key in keys if (m := _TIME.fullmatch(key)) and m[1] in (None, *_SECONDS_PER_UNIT)]
         for kind, pattern in _AXIS_PATTERNS.items() if times else ():
             found = [_find_axis(keys, pattern.format(axis=axis)) for axis in AXES]
