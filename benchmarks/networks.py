@@ -76,15 +76,17 @@ def against_plain_loop(trial, **sizes):
     work = work_of(trial, folds)
     steps = sum(epochs * each for epochs, each, _ in work)
     contenders = {"ours": lambda: trial.evaluate(folds=folds), "plain": lambda: plain(work)}
-    seconds = side_by_side(contenders, repeats=1, warm=False)
+    # On one core all the work is in this process, whose own clock leaves out other programs.
+    clock = time.process_time if CORES == 1 else time.perf_counter
+    seconds = side_by_side(contenders, repeats=1, warm=False, clock=clock)
     return seconds["ours"] / steps, seconds["plain"] / steps, inputs.shape[-1]
 
 
 def cnn_speed():
-    """An epoch of 10,000 mixup samples of each rating, in each fold."""
+    """An epoch of 5,000 mixup samples of each rating, in each fold."""
     for layer, filters, height in CNNS:
         sizes = {"filters": filters, "height": height}
-        trial = on_demo("cnn", layer, epochs=1, mixup=10_000, **sizes)
+        trial = on_demo("cnn", layer, epochs=1, mixup=5_000, **sizes)
         ours, plain, width = against_plain_loop(trial, **sizes)
         name = f"width {width}, {filters} filters of height {height}: ms a step, ours and plain"
         show(name, f"{1e3 * ours:.2f}, {1e3 * plain:.2f}: {plain / ours:.1f}x")
