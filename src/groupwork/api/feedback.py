@@ -1,12 +1,11 @@
 """Student feedback: how comments feel, what they are about, and which to read first."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from groupwork.api.workflows import comparing, evaluating, training
 from groupwork.data.errors import InputError
 from groupwork.data.words import count
 from groupwork.feedback.posts import Feedback, Post, feedback_cases, read_feedback
@@ -15,7 +14,9 @@ from groupwork.feedback.sentiment.labelling import predict_posts
 from groupwork.feedback.sentiment.model import MODALITIES, Reader
 from groupwork.feedback.sentiment.stacked import Stacked
 from groupwork.feedback.tagging.themes import read_themes
-from groupwork.learning.experiment import Experiment, Methods, Plan, checked_settings
+from groupwork.learning.experiment import Experiment, Methods, Plan, checked_settings, run_evaluation
+from groupwork.learning.scores import Evaluation
+from groupwork.reports.comparison import Comparison, compare_plan
 
 __all__ = [
     "Post",
@@ -103,7 +104,82 @@ def plan(data: Place | Feedback, **settings: Any) -> Plan[Reader]:
     return tables
 
 
-evaluate, train, compare = evaluating(experiment), training(experiment), comparing(plan)
+def train(
+    data: Place | Feedback,
+    method: str | None = None,
+    *,
+    hold_out: str | None = None,
+    folds: int | None = None,
+    jobs: int | None = None,
+    **settings: Any,
+) -> Reader:
+    """Fit a model of sentiment on your labels, and score it on held-out posts.
+
+    Args:
+        data: A table with `text` and `label`, or what `read` made of one.
+        method: "stacked" (the default), "fusion", "concatenate" or "average".
+        hold_out: A column, such as "course", whose values are held out whole. By default, texts are.
+        folds: How many folds. By default the table's `split`, else one for each text up to 25, else 10.
+        jobs: How many cores to use. By default all, where that pays.
+        **settings: The method's own settings, such as `encoder`, `regions` or `seed`.
+
+    Example:
+        >>> feedback.predict("spring.xlsx", feedback.train("labelled.csv"))
+    """
+    return experiment(data, method, **settings).train(hold_out, folds, jobs)[0]
+
+
+def evaluate(
+    data: Place | Feedback,
+    method: str | None = None,
+    *,
+    hold_out: str | None = None,
+    folds: int | None = None,
+    jobs: int | None = None,
+    test: Place | Feedback | None = None,
+    control: str | Sequence[str] = (),
+    **settings: Any,
+) -> Evaluation:
+    """Score a sentiment method on posts that it has not seen, beside controls.
+
+    Args:
+        data: A table with `text` and `label`, or what `read` made of one.
+        method: "stacked" (the default), "fusion", "concatenate" or "average".
+        hold_out: A column, such as "course", whose values are held out whole. By default, texts are.
+        folds: How many folds. By default the table's `split`, else one for each text up to 25, else 10.
+        jobs: How many cores to use. By default all, where that pays.
+        test: A second table to score on, in place of cross-validation.
+        control: Columns, such as "question", that each serve as a further control.
+        **settings: The method's own settings, such as `encoder`, `regions` or `seed`.
+
+    Example:
+        >>> feedback.evaluate("labelled.csv", hold_out="course").verdict
+    """
+    build = partial(experiment, method=method, **settings)
+    return run_evaluation(build, data, test=test, hold_out=hold_out, folds=folds, jobs=jobs, control=control)
+
+
+def compare(
+    data: Place | Feedback,
+    *,
+    hold_out: str | None = None,
+    folds: int | None = None,
+    jobs: int | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Score every sentiment method on the same folds, as in the paper's tables.
+
+    Args:
+        data: A table with `text` and `label`, or what `read` made of one.
+        hold_out: A column, such as "course", whose values are held out whole. By default, texts are.
+        folds: How many folds. By default the table's `split`, else one for each text up to 25, else 10.
+        jobs: How many cores to use. By default all, where that pays.
+        **settings: The method's own settings, such as `encoder`, `regions` or `seed`.
+
+    Example:
+        >>> feedback.compare("labelled.csv").save("tables.html")
+    """
+    return compare_plan(plan(data, **settings), hold_out, folds, jobs)
 
 
 def predict(

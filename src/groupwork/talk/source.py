@@ -64,6 +64,12 @@ def read_talk(
         voices: A folder with a few seconds of each voice, in files named after the students.
         speaker_model: An ONNX speaker model to use in place of the built-in one.
         pseudonymise: Replace the names of groups, tasks and speakers.
+
+    Returns:
+        The utterances, which `participation` and `predict` take in place of a path.
+
+    Example:
+        >>> talk.predict(talk.read_talk("group 3.vtt", ignore=["Ms Okafor"]))
     """
     members, ignore, tiers = ([n] if isinstance(n, str) else n for n in (members, ignore, tiers))
     if speakers is not None and not 1 <= speakers <= MAX_SPEAKERS:
