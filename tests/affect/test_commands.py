@@ -174,3 +174,14 @@ def test_two_recordings_under_one_name_are_not_blended(run, tmp_path, session, s
         assert done.json["modalities"][0]["samples"] == samples
     else:
         assert 'row 42: session "A" goes over the same seconds again' in " ".join(done.err.split())
+
+
+def test_a_rerun_spares_a_corrected_table_and_an_edited_chart(folder, model, run, tmp_path):
+    table, chart = tmp_path / "e.csv", tmp_path / "e.html"
+    command = ("affect", "predict", folder, "--model", model, "--out", table)
+    assert run(*command).code == 0
+    for path, old, new in ((table, ",calm,", ",tense,"), (chart, "</main>", "<p>My note</p></main>")):
+        original = path.read_bytes()
+        path.write_bytes(edited := original.replace(old.encode(), new.encode(), 1))
+        assert (run(*command).code, path.read_bytes()) == (2, edited)
+        path.write_bytes(original)

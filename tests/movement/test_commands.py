@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -257,3 +258,25 @@ def test_a_shift_moves_events_and_the_students_order_changes_nothing(
     )
     assert events["student"].to_list() == ["Ana", "Ana", "Ben", "Ben", "Cy", "Cy"]
     assert events["start_s"].to_numpy() - by == pytest.approx(np.tile(unshifted["start_s"], 3), abs=0.002)
+
+
+def test_imports_at_the_same_time_lose_nothing(lesson, tmp_path):
+    files = [
+        save(tmp_path / f"p{i}_nodding.csv", lesson[0][:500], lesson[1][:500] + i / 10) for i in range(4)
+    ]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda file: movement.import_files(file, tmp_path / "data"), files))
+    assert pl.read_parquet(tmp_path / "data/samples.parquet")["subject"].n_unique() == 4
+
+
+def test_predictions_at_the_same_time_lose_nothing_and_spare_an_edited_report(model, lesson, tmp_path):
+    recording, names = save(tmp_path / "phone.csv", *lesson), ["Ana", "Ben", "Cy"]
+    predictions = [movement.predict(recording, model, student=name) for name in names]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda prediction: prediction.save(tmp_path / "events.csv"), predictions))
+    assert sorted(set(pl.read_csv(tmp_path / "events.csv")["student"])) == names
+    report = predictions[0].save_report(tmp_path / "report.html")
+    report.write_text(edited := report.read_text().replace("</main>", "<p>My note</p></main>"))
+    with pytest.raises(InputError, match=r"report\.html"):
+        predictions[1].save_report(report)
+    assert report.read_text() == edited

@@ -208,6 +208,12 @@ def test_bromp_as_a_spreadsheet_shows_it(tmp_path, ms):
         ),
         ("e4.zip", "not a zip", "cut off, damaged"),
         ("f_0001.json", '{"people":[{"pose_keypoints_2d":[1,2', "cut off"),
+        pytest.param(
+            "k.csv",
+            "time_ms,Head_X" + "".join(f'\n"1,{33 * i:03}",1' for i in range(20)),
+            "thousands",
+            id="grouped",
+        ),
         ("k.csv", "Head_X,Head_Y\n1,2\n", "no column of times"),
         ("k.csv", "frame,Head_X\n1,1\n1,2\n2,1\n2,2\n", "several people"),
         ("b.csv", "studentid,msoffsetfromstart,affect\ns1,,BORED\n", "row 2"),

@@ -10,6 +10,7 @@ from groupwork.data.errors import InputError
 MAX_DAYS = 7
 _YEAR_2001, _YEAR_2100 = 1e9, 4.1e9
 _COARSE_S = 0.09
+_MAX_RATE_HZ = 5000
 
 
 def from_unix(seconds: float) -> datetime | None:
@@ -18,7 +19,7 @@ def from_unix(seconds: float) -> datetime | None:
 
 
 def check_times(t_s: Floats, rows: Floats, name: str) -> None:
-    """Refuse a time far from the rest, and times that a spreadsheet has rounded. `rows` numbers them."""
+    """Refuse a time far from the rest, and times that are rounded or too dense. `rows` numbers them."""
     known = np.unique(t_s[~np.isnan(t_s)])
     if len(known) and known[-1] / 2 - known[0] / 2 > MAX_DAYS * 43_200:
         stray = rows[np.nanargmax(np.abs(t_s / 2 - known[len(known) // 2] / 2))]
@@ -30,4 +31,9 @@ def check_times(t_s: Floats, rows: Floats, name: str) -> None:
         raise InputError(
             f"{name} has only {len(known):,} different times in {len(t_s):,} rows. A spreadsheet may have "
             "rounded them: use the file as the device wrote it."
+        )
+    if len(known) > 10 and np.median(np.diff(known)) < 1 / _MAX_RATE_HZ:
+        raise InputError(
+            f"{name} would hold over {_MAX_RATE_HZ:,} readings a second. Check the unit of time, and write "
+            "the times without thousands separators."
         )
