@@ -7,13 +7,16 @@ from groupwork.api.collaboration import evaluate as evaluate
 from groupwork.api.collaboration import load_model as load_model
 from groupwork.api.collaboration import train as train
 from groupwork.api.collaboration_comparison import compare as compare
+from groupwork.api.contrast import contrast as contrast
 from groupwork.api.demonstration import demo as demo
 from groupwork.api.inspection import inspect as inspect
 from groupwork.api.listening import listen as listen
 from groupwork.api.preparation import init as init
+from groupwork.api.sequences import sequences as sequences
 from groupwork.api.transfer import export as export
 from groupwork.api.transfer import features as features
 from groupwork.api.transfer import import_files as import_files
+from groupwork.api.validation import validate as validate
 from groupwork.collaboration.models.estimators import OrdinalRater as OrdinalRater
 from groupwork.collaboration.simulation import simulate_study as simulate_study
 from groupwork.data.errors import InputError as InputError

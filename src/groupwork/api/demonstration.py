@@ -13,7 +13,18 @@ from groupwork.learning.experiment import save_model
 
 
 def demo(out: File = "groupwork-demo", seed: int = 0) -> Path:
-    """Write `study/`, the model `simulated.safetensors` and `report.html`, and return the report's path."""
+    """Simulate a class, and take it from ELAN files to a fitted model and a report.
+
+    Args:
+        out: The folder for `study/`, the model `simulated.safetensors` and `report.html`.
+        seed: The same seed gives the same class.
+
+    Returns:
+        The path of the report.
+
+    Example:
+        >>> groupwork.demo("demo")
+    """
     folder = Path(out)
     write_new_files(folder / "study", elan_files(simulate_study(seed)))
     study = read_study(folder / "study")

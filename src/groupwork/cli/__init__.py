@@ -16,6 +16,7 @@ MODULES = [
     "serve",
     "collaboration",
     "agreement",
+    "research",
     "files",
     "feedback",
     "movement",

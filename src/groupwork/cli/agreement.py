@@ -21,7 +21,7 @@ def agreement(
     disagreements: Annotated[
         Path | None, Option(metavar="DIR", help="Write where coders differ, as ELAN tiers and a table.")
     ] = None,
-    table: Annotated[Path | None, Option(help="Write every figure to this .csv or .xlsx file.")] = None,
+    table: Annotated[Path | None, Option(help="Write every figure to this .csv, .xlsx or .tex file.")] = None,
     report: ReportFile = None,
     rubric: RubricFile = None,
     seed: Seed = 0,
@@ -31,29 +31,30 @@ def agreement(
     """Show how far coders agree, on the ratings and on each layer."""
     from groupwork.api import agreement as api
     from groupwork.data.selection import Selection
-    from groupwork.formats.output import all_or_none, protect_inputs, write_file, write_table
+    from groupwork.formats.output import all_or_none, protect_inputs
     from groupwork.formats.study.source import read_study
+    from groupwork.reports.tables import save_table
 
     protect_inputs([study, rubric], table, report)
     selection = Selection(layer or (), None, modality, rating_modality, dimension)
     opened = read_study(study, rubric, pseudonymise=pseudonymise)
-    found = api.agreement(opened, selection, step_s=step, tolerance_s=tolerance, seed=seed)
+    result = api.agreement(opened, selection, step_s=step, tolerance_s=tolerance, seed=seed)
     with all_or_none():
         written = [
-            table and write_table(found.table(), table),
-            disagreements and found.save_disagreements(disagreements) and disagreements,
-            report and write_file(report, found.html()),
+            table and save_table(result, table, caution=result.caution or ""),
+            disagreements and result.save_disagreements(disagreements) and disagreements,
+            report and result.save_report(report),
         ]
     warn(*opened.notes, *(f"Wrote {path}." for path in written if path))
     if json:
-        return say_json(found.record())
-    say(found.caution)
-    for section in found.sections:
-        say("", f"== {section.name} ==", found.verdict(section), section.basis if section.units else None)
-        for caption, titles, rows in found.tables(section):
+        return say_json(result.record())
+    say(result.caution)
+    for section in result.sections:
+        say("", f"== {section.name} ==", result.verdict(section), section.basis if section.units else None)
+        for caption, titles, rows in result.tables(section):
             say("", f"{caption}:")
             say_table(titles, rows)
-    return say("", *found.notes)
+    return say("", *result.notes)
 
 
 def add_commands(app: typer.Typer) -> None:

@@ -36,7 +36,7 @@ ModelFile = Annotated[Path | None, Option(help="A model file made by `train`.")]
 ReportFile = Annotated[
     Path | None, Option(help="Write a report to this HTML file.", callback=_check_report_path)
 ]
-Figures = Annotated[Path | None, Option(help="Save figures (SVG, PNG, PDF) and tables (CSV) in this folder.")]
+Figures = Annotated[Path | None, Option(help="Save figures (SVG, PNG, PDF) and their tables in this folder.")]
 NoOpen = Annotated[bool, Option("--no-open", help="Do not open a browser.")]
 
 Result = TypeVar("Result")

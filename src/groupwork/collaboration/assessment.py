@@ -1,4 +1,4 @@
-"""A study's rated tasks, and the ways to read them."""
+"""The result of `assess` and `recommend`: a rated study that can print, report and save itself."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Assessment(RatedStudy, Reported):
-    """What `assess` and `recommend` return. Each of `tasks` has a rating, an explanation and advice."""
+    """What `assess` and `recommend` return. Each of `tasks` has a rating, an explanation and advice.
+
+    `further_sections` gives the parts that other analyses add to the report. It runs only when one is made.
+    """
 
     further_sections: Callable[[], Sequence[ReportSection]] = tuple
 
@@ -53,6 +56,7 @@ class Assessment(RatedStudy, Reported):
         return {**self._heading(), "tasks": tasks}
 
     def _heading(self) -> dict[str, Any]:
+        """What both records say of the study as a whole."""
         return {
             "basis": self.basis,
             "simulated": self.study.simulated,
@@ -69,8 +73,12 @@ class Assessment(RatedStudy, Reported):
         return replace(self._report(cards), lesson=lesson).html()
 
     def save_figures(self, folder: File) -> list[Path]:
-        """The report's charts as SVG and PNG, and its tables as CSV."""
-        return self._report(None).save(Path(folder))
+        """Save the charts (SVG, PNG, PDF), the tables (CSV, Excel, LaTeX) and the methods paragraph."""
+        return self._report([]).save(Path(folder))
+
+    def methods_paragraph(self) -> str:
+        """A paragraph for a paper's methods section, with the real settings, sample sizes and cautions."""
+        return " ".join([self._report([]).methods_paragraph, *self.cautions])
 
     def _report(self, cards: Sequence[Card] | None) -> "StudyReport":
         from groupwork.collaboration.report.page import StudyReport

@@ -17,22 +17,33 @@ from groupwork.data.rubric import Layer, builtin_rubric
 from groupwork.data.study import BOTH_MODALITIES, TASK, Study
 from groupwork.formats.study.source import build_study
 
-MOST_GROUPS = 2000
+MAX_GROUPS = 2000
 CODERS = ("Coder A", "Coder B", "Coder C")
 _SEATS, _MINUTES, _TASKS_PER_GROUP = 5, 24, 117 / 15
-_STAY = 0.62
+_STAY_PROBABILITY = 0.62
 _TICK_S = 10
 # How often a coder misreads a role, and the spread of a coder's judgement of a task's score.
 _CODER_NOISE = {BOTH_MODALITIES: (0.275, 0.082), "video": (0.33, 0.095)}
 
 
 def simulate_study(seed: int = 0, groups: int = 15) -> Study:
-    """Groups of 3 to 5 at tasks of 5 to 24 minutes, coded with and without sound.
+    """Make up a study to try the product on. It is no evidence of accuracy.
 
-    Three coders give roles and quality, and the first also gives primary and secondary behaviours.
+    Groups of 3 to 5 work at tasks of 5 to 24 minutes, coded with and without sound. Three coders give roles
+    and quality, and the first also gives primary and secondary behaviours.
+
+    Args:
+        seed: The same seed gives the same study.
+        groups: How many groups, from 1 to 2,000. Each has about eight tasks.
+
+    Returns:
+        A study with the built-in rubric, whose rows are marked as simulated.
+
+    Example:
+        >>> print(groupwork.assess(groupwork.simulate_study(groups=4)))
     """
-    if not 1 <= groups <= MOST_GROUPS:
-        raise InputError(f"A simulated class has 1 to {MOST_GROUPS:,} groups, not {groups:,}.")
+    if not 1 <= groups <= MAX_GROUPS:
+        raise InputError(f"A simulated class has 1 to {MAX_GROUPS:,} groups, not {groups:,}.")
     rng, rubric = np.random.default_rng(seed), builtin_rubric()
     plan = tomllib.loads(files(__package__).joinpath("simulation.toml").read_text(encoding="utf-8"))
     role, behaviour = rubric.layers.values()
@@ -51,7 +62,7 @@ def simulate_study(seed: int = 0, groups: int = 15) -> Study:
     for modality, (misread, spread) in _CODER_NOISE.items():
         for coder in CODERS:
             about = {"coder": pl.lit(coder), "modality": pl.lit(modality), "source": pl.lit("simulated")}
-            seen = _as_coded(rng, truth, mix, misread)
+            seen = _with_coding_errors(rng, truth, mix, misread)
             codings = [_spans(seen, 60, role).with_columns(layer=pl.lit(role_name))]
             if coder == CODERS[0]:
                 codings += [
@@ -94,9 +105,9 @@ def _frequencies(rows: list[dict[str, float]], layer: Layer) -> Floats:
     return shares
 
 
-def _draw(rng: Generator, chances: Floats) -> Ints:
-    """One index along the last axis, for each row of unnormalised chances."""
-    total = chances.cumsum(axis=-1)
+def _sample_categorical(rng: Generator, weights: Floats) -> Ints:
+    """One index along the last axis, for each row of unnormalised weights."""
+    total = weights.cumsum(axis=-1)
     drawn: Ints = (total < rng.random(total.shape[:-1])[..., None] * total[..., -1:]).sum(axis=-1)
     return drawn
 
@@ -118,8 +129,10 @@ def _roles(rng: Generator, mix: Floats, present: Mask, role: Layer) -> Ints:
     roles = np.empty(present.shape, np.int64)
     names = list(role.codes)
     for minute in range(_MINUTES):
-        stay = rng.random(mix.shape[:2]) < _STAY * (minute > 0)
-        now = np.where(present[..., minute], np.where(stay, roles[..., minute - 1], _draw(rng, mix)), -1)
+        stay = rng.random(mix.shape[:2]) < _STAY_PROBABILITY * (minute > 0)
+        now = np.where(
+            present[..., minute], np.where(stay, roles[..., minute - 1], _sample_categorical(rng, mix)), -1
+        )
         usual = np.broadcast_to(mix.argmax(axis=-1), now.shape)
         for k, code in enumerate(role.codes.values()):
             if code.needs:
@@ -139,9 +152,9 @@ def _run_start(begins: Mask) -> Ints:
     return start
 
 
-def _as_coded(rng: Generator, truth: Ints, mix: Floats, misread: float) -> Ints:
-    """A coder's view. A mistake lasts a minute or several, and is a role that the student might have had."""
-    guess = _draw(rng, np.broadcast_to(mix[:, :, None] ** 0.7, (*truth.shape, mix.shape[-1])))
+def _with_coding_errors(rng: Generator, truth: Ints, mix: Floats, misread: float) -> Ints:
+    """The roles as a coder sees them. A mistake lasts a minute or more, and is a plausible role."""
+    guess = _sample_categorical(rng, np.broadcast_to(mix[:, :, None] ** 0.7, (*truth.shape, mix.shape[-1])))
     guess = np.where(rng.random(truth.shape) < misread, guess, -1)
     guess = np.take_along_axis(guess, _run_start(rng.random(truth.shape) < 0.5), axis=-1)
     return np.where((guess >= 0) & (truth >= 0), guess, truth)
@@ -153,7 +166,9 @@ def _behaviours(rng: Generator, truth: Ints, habits: Floats) -> dict[str, Ints]:
     begins = (np.diff(roles, axis=-1, prepend=-2) != 0) | (rng.random(roles.shape) < 0.25)
     starting = begins & (roles >= 0)
     primary, secondary = np.full((2, *roles.shape), -1)
-    primary[starting], secondary[starting] = (_draw(rng, habits[roles[starting]]) for _ in range(2))
+    primary[starting], secondary[starting] = (
+        _sample_categorical(rng, habits[roles[starting]]) for _ in range(2)
+    )
     secondary[(secondary == primary) | (rng.random(roles.shape) > 0.25)] = -1
     start = _run_start(begins)
     ranks = {"primary": primary, "secondary": secondary}

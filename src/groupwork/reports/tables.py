@@ -23,13 +23,16 @@ def table_path(path: str | PathLike[str]) -> Path:
     return path
 
 
-def save_table(table: pl.DataFrame | Tabular, path: str | PathLike[str], caption: str = "") -> Path:
+def save_table(
+    table: pl.DataFrame | Tabular, path: str | PathLike[str], caption: str = "", caution: str = ""
+) -> Path:
     """Write a table, or a result's main table, in the format that the file's ending names.
 
     Args:
         table: A Polars table, or any result that has `to_pandas()`.
         path: A file ending in .csv, .tsv, .xlsx, .parquet or .tex.
         caption: The caption of a LaTeX table. The other formats have none.
+        caution: A warning that must go with the table: in the caption of LaTeX, and else in a column.
 
     Returns:
         The path that was written.
@@ -39,17 +42,25 @@ def save_table(table: pl.DataFrame | Tabular, path: str | PathLike[str], caption
     """
     path, frame = table_path(path), table.to_polars() if isinstance(table, Tabular) else table
     if path.suffix.lower() == ".tex":
-        return write_file(path, latex_table(frame, caption))
-    return write_table(frame, path)
+        return write_file(
+            path,
+            latex_table(
+                frame.drop("caution", strict=False) if caution else frame, f"{caption} {caution}".strip()
+            ),
+        )
+    return write_table(frame.with_columns(caution=pl.lit(caution)) if caution else frame, path)
 
 
 def save_tables(
-    folder: Path, tables: Mapping[str, pl.DataFrame], captions: Mapping[str, str] | None = None
+    folder: Path,
+    tables: Mapping[str, pl.DataFrame],
+    captions: Mapping[str, str] | None = None,
+    caution: str = "",
 ) -> list[Path]:
     """Write each table as NAME.csv, NAME.xlsx and NAME.tex, all or none. `captions` go by the same names."""
     with all_or_none():
         return [
-            save_table(table, folder / f"{file_name(name)}{suffix}", (captions or {}).get(name, ""))
+            save_table(table, folder / f"{file_name(name)}{suffix}", (captions or {}).get(name, ""), caution)
             for name, table in tables.items()
             for suffix in (".csv", ".xlsx", ".tex")
         ]

@@ -147,7 +147,7 @@ def test_drafts_consensus_and_secondary_codes_are_left_out():
     [
         ({"A": [("a", 0, 20)], "B": [("a", 0, 20)]}, 'always gave "a"'),
         ({"A": [("a", 0, 20)], "B": [("a", 20, 40)]}, "No two of A and B"),
-        ({None: [("a", 0, 20)]}, "name no coder"),
+        ({None: [("a", 0, 20)]}, "needs a second coder"),
         ({"consensus": [("a", 0, 20)]}, "no codes by people"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Recoding part of a track, and saying exactly what was recoded."""
+"""Applying edits to a track, and listing the spans and events that they really changed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +11,9 @@ from groupwork.data.timeline import Timeline, Track
 
 @dataclass(frozen=True, order=True)
 class Edit:
-    """In a state layer: a student's observed time from step `first` up to `stop` becomes `code`.
+    """A request to recode, by indices into the timeline's students, steps and codes.
 
+    In a state layer: a student's observed time from step `first` up to `stop` becomes `code`.
     In an event layer: one event of the code `old` that starts in step `first` does.
     """
 
@@ -39,6 +40,7 @@ class Change:
         return {**place, "from": self.old, "to": self.new}
 
 
+# Student, start, end, old code and new code.
 _Span = tuple[int, float, float, int, int]
 
 
@@ -54,6 +56,7 @@ def apply_edits(timeline: Timeline, layer: str, edits: Sequence[Edit]) -> tuple[
 
 
 def _recode_time(track: Track, edits: Sequence[Edit]) -> tuple[Track, list[_Span]]:
+    """Edit a state layer. Time that nobody observed stays unobserved."""
     step_s = track.layer.step_s
     wanted, touched = np.full((track.students, track.steps), -1), [edit.student for edit in edits]
     for edit in edits:
@@ -88,6 +91,7 @@ def _recode_time(track: Track, edits: Sequence[Edit]) -> tuple[Track, list[_Span
 
 
 def _recode_events(track: Track, edits: Sequence[Edit]) -> tuple[Track, list[_Span]]:
+    """Edit an event layer, one event for each edit."""
     code, spans = track.code.copy(), []
     for edit in edits:
         alike = (track.student == edit.student) & (track.step == edit.first) & (track.code == edit.old)

@@ -29,7 +29,7 @@ def disagreement_files(study: Study, disagreements: pl.DataFrame) -> Files:
     for (group, name, media, origin_s), found in spans.items():
         tiers = [
             span_tier(
-                " ".join(filter(None, [DISAGREEMENT, layer, student, f"#{n}" * (n > 1)])),
+                " ".join(filter(None, [DISAGREEMENT, layer, student, f"#{n}" if n > 1 else ""])),
                 lane,
                 type=DISAGREEMENT,
                 participant=student or None,

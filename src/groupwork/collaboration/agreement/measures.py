@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from groupwork.collaboration.agreement.units import matched_events, shared, time_steps
+from groupwork.collaboration.agreement.units import matched_events, shared_units, time_steps
 from groupwork.data.active_coders import with_active_coders
 from groupwork.data.errors import InputError
 from groupwork.data.names import modality_name
@@ -20,7 +20,7 @@ from groupwork.learning.scores import FEWEST_UNITS, Score
 
 STATISTICS = ("agreement", "cohen_kappa", "fleiss_kappa", "krippendorff_alpha")
 UNNAMED, NO_EVENT = "(unnamed)", "(no event)"
-MOST_CODERS = 200
+MAX_CODERS = 200
 _STEPS_S, _TOLERANCES_S = [1.0, 5.0, 15.0, 30.0, 60.0, 120.0], [0.5, 1.0, 2.0, 5.0, 10.0]
 _TRACK = [*TASK, "student"]
 DISAGREEMENTS = {
@@ -31,8 +31,8 @@ DISAGREEMENTS = {
 
 
 @dataclass(frozen=True)
-class Figures:
-    """The scores of one pair of coders, one code or one time step. `n` is how much they rest on."""
+class Breakdown:
+    """The scores of one pair of coders, one code, or one time step or tolerance, which rest on `n` units."""
 
     name: Any
     n: int
@@ -43,12 +43,18 @@ class Figures:
 
 
 @dataclass(frozen=True, eq=False)
-class Section:
+class AgreementSection:
     """Agreement on the ratings of one dimension (`kind` "rating") or on a "state" or "event" layer.
 
-    `setting_s` is the time step or the tolerance, and `settings` has the scores under others. `units` tasks,
-    steps or events were compared, in `tasks` of the `of_tasks` that have any coding. `reason` says why a
-    score is undefined, and `resampled` what the bootstrap drew.
+    Attributes:
+        of_tasks: How many tasks have any coding. Two or more people coded `tasks` of them.
+        setting_s: The time step of a state layer, or the tolerance of an event layer.
+        units: How many tasks, student steps or pairings of events were compared.
+        scores: Each statistic for all coders together.
+        pairs: The same for each pair of coders, `codes` for each code, and `settings` for other settings.
+        reason: Why a score is undefined.
+        resampled: What the bootstrap drew: groups, tasks or students' timelines.
+        disagreements: Makes the table of where the coders differ.
     """
 
     name: str
@@ -60,9 +66,9 @@ class Section:
     tasks: int = 0
     units: int = 0
     scores: Scores = field(default_factory=lambda: dict.fromkeys(STATISTICS, Score(None)))
-    pairs: Sequence[Figures] = ()
-    codes: Sequence[Figures] = ()
-    settings: Sequence[Figures] = ()
+    pairs: Sequence[Breakdown] = ()
+    codes: Sequence[Breakdown] = ()
+    settings: Sequence[Breakdown] = ()
     reason: str | None = None
     resampled: str | None = None
     icc_form: str | None = None
@@ -110,8 +116,8 @@ def _values(scores: Scores) -> dict[str, Any]:
     return {**{name: score.value for name, score in scores.items()}, "intervals": intervals}
 
 
-def independent(study: Study) -> tuple[Study, list[str]]:
-    """The study without what is no person's own judgement, and notes on what that was."""
+def independent_codings(study: Study) -> tuple[Study, list[str]]:
+    """The study without models' drafts and the consensus, and notes on how much that left out."""
     notes = []
     for what, left_out in (("drafted by a model", IS_DRAFT), ("of the consensus coder", IS_CONSENSUS)):
         tables = {"code": study.events, "rating": study.ratings}
@@ -123,24 +129,27 @@ def independent(study: Study) -> tuple[Study, list[str]]:
     return study, notes
 
 
-def rating_agreement(study: Study, selection: Selection, seed: int) -> Section:
+def rating_agreement(study: Study, selection: Selection, seed: int) -> AgreementSection:
+    """Agreement on the selected rating dimension, with a task as the unit."""
     dimension, scale = selection.scale(study)
     ratings = selection.ratings(study).rename({"level": "label"})
-    coded = _Coded(ratings.with_columns(student=pl.lit("")), scale)
+    coded = _NumberedCodings(ratings.with_columns(student=pl.lit("")), scale)
     nothing = pl.lit(None, pl.Float64)
-    units = shared(coded.rows.with_columns(unit="track", start_s=nothing, end_s=nothing, weight=1.0))
+    units = shared_units(coded.rows.with_columns(unit="track", start_s=nothing, end_s=nothing, weight=1.0))
     chosen = selection.rating_modality or selection.modality
     used = study.ratings["modality"].drop_nulls().unique().to_list()
     modalities = [m for m in used if (modality_name(chosen) if chosen else BOTH_MODALITIES) == m] or sorted(
         used
     )
-    return coded.section(Section(dimension, "rating", coded.coders, modalities, coded.tasks), units, seed)
+    return coded.section(
+        AgreementSection(dimension, "rating", coded.coders, modalities, coded.tasks), units, seed
+    )
 
 
 def layer_agreement(
     study: Study, selection: Selection, name: str, step_s: float | None, tolerance_s: float, seed: int
-) -> Section:
-    """Secondary codes are left out, since a coder need not give one."""
+) -> AgreementSection:
+    """Agreement on one layer. Secondary codes are left out, since a coder need not give one."""
     layer = study.rubric.layers[name]
     events = study.events.clear()
     if name in study.layers:
@@ -149,38 +158,44 @@ def layer_agreement(
         )
     codes = list(layer.codes)
     label = pl.col("code").cast(pl.Enum(codes)).to_physical().cast(pl.Int64)
-    coded = _Coded(events.select(*_TRACK, "coder", "start_s", "end_s", label=label), [*codes, NO_EVENT])
-    twice = coded.rows.filter(pl.col("coder").min().over("case") < pl.col("coder").max().over("case"))
-    lay_out: Callable[[float], pl.DataFrame]
+    coded = _NumberedCodings(
+        events.select(*_TRACK, "coder", "start_s", "end_s", label=label), [*codes, NO_EVENT]
+    )
+    double_coded = coded.rows.filter(pl.col("coder").min().over("case") < pl.col("coder").max().over("case"))
+    units_at: Callable[[float], pl.DataFrame]
     if layer.kind == "event":
-        twice = with_active_coders(twice, ["case"], "track")
-        lay_out, own, others = partial(matched_events, twice, nothing=len(codes)), tolerance_s, _TOLERANCES_S
+        double_coded = with_active_coders(double_coded, ["case"], "track")
+        units_at, setting_s, others = (
+            partial(matched_events, double_coded, nothing=len(codes)),
+            tolerance_s,
+            _TOLERANCES_S,
+        )
     else:
-        lay_out, own, others = partial(time_steps, twice), step_s or layer.step_s, _STEPS_S
+        units_at, setting_s, others = partial(time_steps, double_coded), step_s or layer.step_s, _STEPS_S
     modalities = sorted(events["modality"].drop_nulls().unique())
-    section = Section(name, layer.kind, coded.coders, modalities, coded.tasks, own)
-    section = coded.section(section, lay_out(own), seed)
+    section = AgreementSection(name, layer.kind, coded.coders, modalities, coded.tasks, setting_s)
+    section = coded.section(section, units_at(setting_s), seed)
     settings = []
-    for seconds in sorted({own, *others}) if len(twice) else ():
-        if seconds == own:
-            settings.append(Figures(seconds, section.units, section.scores))
-        elif len(units := lay_out(seconds)):
+    for seconds in sorted({setting_s, *others}) if len(double_coded) else ():
+        if seconds == setting_s:
+            settings.append(Breakdown(seconds, section.units, section.scores))
+        elif len(units := units_at(seconds)):
             codings = coded.codings(units)[0]
-            settings.append(Figures(seconds, int(codings.weight.sum()), measure(codings, None).overall))
+            settings.append(Breakdown(seconds, int(codings.weight.sum()), measure(codings, None).overall))
     return replace(section, settings=settings)
 
 
-class _Coded:
-    """Codings with numbers for names: `track` is one student in one task, and `case` one task."""
+class _NumberedCodings:
+    """Coded rows with numbers for names: a `track` is one student in one task, and a `case` a task."""
 
     def __init__(self, rows: pl.DataFrame, labels: Sequence[str]) -> None:
         self.labels, coder = labels, pl.col("coder").fill_null(UNNAMED)
         self.coders = sorted(
             rows.select(coder.unique()).to_series(), key=lambda name: (natural_key(name), name)
         )
-        if len(self.coders) > MOST_CODERS:
+        if len(self.coders) > MAX_CODERS:
             raise InputError(
-                f"There are {len(self.coders):,} coders; agreement takes up to {MOST_CODERS}. "
+                f"There are {len(self.coders):,} coders; agreement takes up to {MAX_CODERS}. "
                 'Check that the "coder" column holds the names of coders.'
             )
         self.tracks = (
@@ -190,18 +205,21 @@ class _Coded:
             .with_columns(
                 track=pl.int_range(pl.len()),
                 case=pl.struct(TASK).rle_id().cast(pl.Int64),
-                team=pl.col("group").rle_id().cast(pl.Int64),
+                group_number=pl.col("group").rle_id().cast(pl.Int64),
             )
         )
         self.tasks = self.tracks["case"].n_unique()
         number = coder.cast(pl.Enum(self.coders)).to_physical().cast(pl.Int64)
-        self.rows = rows.join(self.tracks, on=_TRACK).with_columns(number).drop(*_TRACK, "team")
+        self.rows = rows.join(self.tracks, on=_TRACK).with_columns(number).drop(*_TRACK, "group_number")
 
     def codings(self, units: pl.DataFrame, ordered: bool = False) -> tuple[Codings, str | None]:
-        """The bootstrap draws whole groups; where those are too few, tasks, or else students' timelines."""
+        """The units as arrays for the statistics, and what the bootstrap will draw.
+
+        It draws whole groups; where those are too few, tasks, or else students' timelines.
+        """
         each = units.filter(pl.col("unit").ne_missing(pl.col("unit").shift()))
         resampled = None
-        for column, noun in (("team", "groups"), ("case", "tasks"), ("track", "students' timelines")):
+        for column, noun in (("group_number", "groups"), ("case", "tasks"), ("track", "students' timelines")):
             cluster = self.tracks[column].to_numpy()[each["track"].to_numpy()]
             cluster = (np.bincount(cluster) > 0).cumsum()[cluster] - 1
             if cluster.max() + 1 >= FEWEST_UNITS:
@@ -212,9 +230,10 @@ class _Coded:
             unit, coder, label, each["weight"].to_numpy(), cluster, len(self.labels), ordered
         ), resampled
 
-    def section(self, section: Section, units: pl.DataFrame, seed: int) -> Section:
+    def section(self, section: AgreementSection, units: pl.DataFrame, seed: int) -> AgreementSection:
+        """The section with the scores of these units filled in."""
         if not len(units):
-            return replace(section, reason=self._nothing_shared(section))
+            return replace(section, reason=self._why_nothing_shared(section))
         codings, resampled = self.codings(units, section.kind == "rating")
         found = measure(codings, seed)
         reason = None
@@ -231,10 +250,10 @@ class _Coded:
             units=int(codings.weight.sum()),
             scores=found.overall,
             pairs=[
-                Figures([self.coders[c] for c in pair], int(n), s) for pair, (n, s) in found.pairs.items()
+                Breakdown([self.coders[c] for c in pair], int(n), s) for pair, (n, s) in found.pairs.items()
             ],
             codes=[
-                Figures(self.labels[k], int(n), scores)
+                Breakdown(self.labels[k], int(n), scores)
                 for k, (n, scores) in found.labels.items()
                 if self.labels[k] is not NO_EVENT
             ],
@@ -244,12 +263,15 @@ class _Coded:
             disagreements=partial(self._disagreements, section, units),
         )
 
-    def _nothing_shared(self, section: Section) -> str:
+    def _why_nothing_shared(self, section: AgreementSection) -> str:
         what = "ratings" if section.kind == "rating" else "codes"
         if not self.coders:
             return f"There are no {what} by people to compare."
         if self.coders == [UNNAMED]:
-            return f'The {what} name no coder. Say whose they are in the file names or in a "coder" column.'
+            return (
+                f"These {what} are a single coding. Agreement needs a second coder for some tasks, with each "
+                'coder\'s name in the file names or in a "coder" column.'
+            )
         if len(self.coders) == 1:
             return f"Only {self.coders[0]} gave these {what}. Agreement needs a second coder for some tasks."
         same = "task, student and time step" if section.kind == "state" else "task"
@@ -258,13 +280,13 @@ class _Coded:
             "Check that they use the same names and modality."
         )
 
-    def _disagreements(self, section: Section, units: pl.DataFrame) -> pl.DataFrame:
+    def _disagreements(self, section: AgreementSection, units: pl.DataFrame) -> pl.DataFrame:
         """A row for each stretch in which the coders differ in the same way."""
         label = pl.col("label")
         differing = units.filter(label.min().over("unit") < label.max().over("unit"))
-        said = pl.Series(self.coders).gather(differing["coder"]) + ": "
+        coder_names = pl.Series(self.coders).gather(differing["coder"]) + ": "
         rows = (
-            differing.with_columns(codes=said + pl.Series(self.labels).gather(differing["label"]))
+            differing.with_columns(codes=coder_names + pl.Series(self.labels).gather(differing["label"]))
             .group_by("unit", maintain_order=True)
             .agg(pl.col("track", "start_s").min(), pl.col("end_s").max(), pl.col("codes").str.join(" | "))
             .sort("track", "start_s", maintain_order=True)

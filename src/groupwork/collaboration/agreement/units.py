@@ -16,13 +16,13 @@ from groupwork.data.errors import InputError
 from groupwork.data.study import MAX_TASK_S
 from groupwork.data.timeline import POINT_S
 
-MOST_OVERLAPS = 50_000_000
+MAX_OVERLAPS = 50_000_000
 COLUMNS = ["unit", "track", "start_s", "end_s", "weight", "coder", "label"]
 Number = TypeVar("Number", np.int64, np.float64)
 
 
-def shared(rows: pl.DataFrame) -> pl.DataFrame:
-    """The units with two or more coders, in order and numbered from 0."""
+def shared_units(rows: pl.DataFrame) -> pl.DataFrame:
+    """Keep the units that two or more coders coded, in order and renumbered from 0."""
     rows = rows.sort("unit", "coder")
     unit = pl.col("unit")
     rows = rows.filter(unit.eq_missing(unit.shift()) | unit.eq_missing(unit.shift(-1)))
@@ -30,7 +30,7 @@ def shared(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def time_steps(events: pl.DataFrame, step_s: float) -> pl.DataFrame:
-    """Each coder's code for each step is the one that fills most of it.
+    """Cut a state layer into time steps. A coder's code for a step is the one that fills most of it.
 
     A coder counts in a step with at least a second of it coded, and at least half as much as any other
     coder. Steps in which no code starts or ends are alike, so a run of them is one unit with a `weight`.
@@ -42,52 +42,60 @@ def time_steps(events: pl.DataFrame, step_s: float) -> pl.DataFrame:
     edges = [base + side(times).astype(np.int64) for times in (start, end) for side in (np.floor, np.ceil)]
     cuts = pl.Series(np.concatenate(edges)).unique().sort().to_numpy()
     first = np.searchsorted(cuts, edges[0])
-    spread = np.searchsorted(cuts, edges[3]) - first
-    if spread.sum() > MOST_OVERLAPS:
+    units_crossed = np.searchsorted(cuts, edges[3]) - first
+    if units_crossed.sum() > MAX_OVERLAPS:
         raise InputError(
             "Too many codes overlap one another to compare them. Check that times are in seconds."
         )
-    row = np.repeat(np.arange(len(events)), spread)
-    unit = np.arange(len(row)) + np.repeat(first - np.cumsum(spread) + spread, spread)
-    opens, closes = cuts[unit] - base[row], cuts[unit + 1] - base[row]
-    seconds = (np.minimum(end[row], closes) - np.maximum(start[row], opens)) / (closes - opens) * step_s
+    row = np.repeat(np.arange(len(events)), units_crossed)
+    unit = np.arange(len(row)) + np.repeat(first - np.cumsum(units_crossed) + units_crossed, units_crossed)
+    first_step, stop_step = cuts[unit] - base[row], cuts[unit + 1] - base[row]
+    seconds = (
+        (np.minimum(end[row], stop_step) - np.maximum(start[row], first_step))
+        / (stop_step - first_step)
+        * step_s
+    )
 
     coders, labels = (int(events[name].to_numpy().max(initial=0)) + 1 for name in ("coder", "label"))
     cell = (unit * coders + events["coder"].to_numpy()[row]) * labels + events["label"].to_numpy()[row]
     order = cell.argsort(kind="stable")
-    cell, _, seconds = _runs(cell[order], seconds[order], np.add)
+    cell, _, seconds = _reduce_runs(cell[order], seconds[order], np.add)
     # Milliseconds and the label in one number: a maximum finds the code, and a tie goes to the first.
     best = np.rint(seconds * 1000).astype(np.int64) * labels + (labels - 1 - cell % labels)
-    coding, _, best = _runs(cell // labels, best, np.maximum)
-    coded = _runs(cell // labels, seconds, np.add)[2].clip(max=step_s)
+    coding, _, best = _reduce_runs(cell // labels, best, np.maximum)
+    coded = _reduce_runs(cell // labels, seconds, np.add)[2].clip(max=step_s)
     unit = coding // coders
-    _, size, most = _runs(unit, coded, np.maximum)
-    track, opens = np.divmod(cuts[unit], stride)
+    _, size, most = _reduce_runs(unit, coded, np.maximum)
+    track, first_step = np.divmod(cuts[unit], stride)
     steps = cuts[unit + 1] - cuts[unit]
     rows = pl.DataFrame(
         {
             "unit": unit,
             "track": track,
-            "start_s": opens * float(step_s),
-            "end_s": (opens + steps) * float(step_s),
+            "start_s": first_step * float(step_s),
+            "end_s": (first_step + steps) * float(step_s),
             "weight": steps.astype(float),
             "coder": coding % coders,
             "label": labels - 1 - best % labels,
         }
     )
-    return shared(rows.filter(coded + 1e-6 >= np.maximum(most.repeat(size) / 2, min(POINT_S, step_s / 2))))
+    return shared_units(
+        rows.filter(coded + 1e-6 >= np.maximum(most.repeat(size) / 2, min(POINT_S, step_s / 2)))
+    )
 
 
-def _runs(keys: Ints, values: NDArray[Number], combine: np.ufunc) -> tuple[Ints, Ints, NDArray[Number]]:
+def _reduce_runs(
+    keys: Ints, values: NDArray[Number], combine: np.ufunc
+) -> tuple[Ints, Ints, NDArray[Number]]:
     """Each run of equal keys: its key, its length and its values combined."""
     first = np.flatnonzero(np.diff(keys, prepend=-1))
     return keys[first], np.diff(first, append=len(keys)), combine.reduceat(values, first)
 
 
-def matched_events(events: pl.DataFrame, tolerance_s: float, nothing: int) -> pl.DataFrame:
+def matched_events(events: pl.DataFrame, tolerance_s: float, no_event: int) -> pl.DataFrame:
     """For each two coders of a task (`case`), their events paired off where they start close together.
 
-    Events of one code are paired first, then the rest. One left over is paired with the label `nothing`.
+    Events of one code are paired first, then the rest. One left over is paired with the label `no_event`.
     An event counts only if its `active_coders` include the other coder.
     """
     by_coder = events.partition_by("coder", as_dict=True)
@@ -102,7 +110,7 @@ def matched_events(events: pl.DataFrame, tolerance_s: float, nothing: int) -> pl
         )
         partner = np.full(len(one), -1)
         for within in (["track", "label"], ["track"]):
-            _pair_off(one, other, within, tolerance_s, partner)
+            _match_greedily(one, other, within, tolerance_s, partner)
         theirs = np.full(len(other), -1)
         theirs[partner[partner >= 0]] = np.flatnonzero(partner >= 0)
         alone = theirs < 0
@@ -110,19 +118,22 @@ def matched_events(events: pl.DataFrame, tolerance_s: float, nothing: int) -> pl
         one = one.with_columns(unit=np.arange(len(one)) + units)
         other = other.with_columns(unit=theirs + units)
         missed = [
-            rows.filter(mask).with_columns(coder=pl.lit(key[0], pl.Int64), label=pl.lit(nothing, pl.Int64))
+            rows.filter(mask).with_columns(coder=pl.lit(key[0], pl.Int64), label=pl.lit(no_event, pl.Int64))
             for rows, mask, key in ((one, partner < 0, b), (other, alone, a))
         ]
         found += [one, other, *missed]
         units += len(one) + int(alone.sum())
     rows = pl.concat(found) if found else events.with_columns(unit="track").clear()
-    return shared(rows.with_columns(weight=1.0))
+    return shared_units(rows.with_columns(weight=1.0))
 
 
-def _pair_off(
+def _match_greedily(
     one: pl.DataFrame, other: pl.DataFrame, within: list[str], tolerance_s: float, partner: Ints
 ) -> None:
-    """Fill in `partner`, the row of `other` for each row of `one`, with as many further pairs as can be."""
+    """Add as many pairs as can be to `partner`, which holds the row of `other` for each row of `one`, or -1.
+
+    Partners agree in the columns `within`. Taking each in order of start gives the largest matching.
+    """
     taken = np.isin(np.arange(len(other)), partner)
     ours, theirs = (
         rows.with_row_index("row")

@@ -12,19 +12,21 @@ if TYPE_CHECKING:
 
 
 def descent_chart(descent: Descent, scale: Sequence[str], target: int, task: str) -> Chart:
+    """Each rating's probability, and the loss, at each step of the descent toward the `target` level."""
+
     def draw(figure: "Figure") -> None:
         from matplotlib.ticker import MaxNLocator
 
-        chances, losses = figure.subplots(1, 2, sharex=True)
+        probability_axes, loss_axes = figure.subplots(1, 2, sharex=True)
         dashes = cycle(["--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))])
         lines = [
-            chances.plot(path, linestyle="-" if level == target else next(dashes), clip_on=False)[0]
+            probability_axes.plot(path, linestyle="-" if level == target else next(dashes), clip_on=False)[0]
             for level, path in enumerate(descent.probabilities.T)
         ]
-        losses.plot(descent.losses, color=INK)
-        chances.set(title="Probability of each rating", xlabel="Step", ylim=(0, 1))
-        losses.set(title="Loss", xlabel="Step", ylim=(0, None))
-        losses.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        loss_axes.plot(descent.losses, color=INK)
+        probability_axes.set(title="Probability of each rating", xlabel="Step", ylim=(0, 1))
+        loss_axes.set(title="Loss", xlabel="Step", ylim=(0, None))
+        loss_axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         figure.legend(lines, scale, loc="outside lower center", ncols=3, fontsize=9, title=task[:60])
 
     return Chart(f'The way toward "{scale[target]}", before rounding to one code each', draw, (7, 3.2))

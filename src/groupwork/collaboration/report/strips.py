@@ -1,4 +1,4 @@
-"""Timelines as rows of coloured, lettered runs: the data, and its HTML."""
+"""Timelines as strips of coloured, lettered blocks, drawn in HTML since a report may have hundreds."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -22,8 +22,8 @@ def runs(track: Track) -> list[Run]:
     else:
         student, start, end, shares = track.pieces
         code = shares.argmax(axis=1)
-        goes_on = (student[1:] == student[:-1]) & (code[1:] == code[:-1]) & (start[1:] == end[:-1])
-        first, last = np.r_[True, ~goes_on][: len(code)], np.r_[~goes_on, True][: len(code)]
+        continues = (student[1:] == student[:-1]) & (code[1:] == code[:-1]) & (start[1:] == end[:-1])
+        first, last = np.r_[True, ~continues][: len(code)], np.r_[~continues, True][: len(code)]
         columns = [student[first], start[first], end[last], code[first]]
     return list(zip(*(column.tolist() for column in columns), strict=True))
 
@@ -31,17 +31,17 @@ def runs(track: Track) -> list[Run]:
 def code_rows(
     timeline: Timeline,
     layer: str,
-    looks: Sequence[Swatch],
+    swatches: Sequence[Swatch],
     changes: Iterable[Change] = (),
     seat_changes: Iterable[SeatChange] = (),
 ) -> list[str]:
     """Each student's row as HTML, with any `changes` outlined and a dashed line where a student moved."""
     rows, scale = [[""] for _ in timeline.students], 100 / max(timeline.duration_s, 1e-9)
-    marks = [f"class={look.style}>{escape(look.letters)}</i>" for look in looks]
-    moments = timeline.tracks[layer].layer.kind == "event"
+    marks = [f"class={swatch.style}>{escape(swatch.letters)}</i>" for swatch in swatches]
+    is_events = timeline.tracks[layer].layer.kind == "event"
 
     def place(start: float, end: float) -> str:
-        return f"left:{start * scale:.3g}%" + ("" if moments else f";width:{(end - start) * scale:.3g}%")
+        return f"left:{start * scale:.3g}%" + ("" if is_events else f";width:{(end - start) * scale:.3g}%")
 
     for student, start, end, code in runs(timeline.tracks[layer]):
         rows[student].append(f"<i style={place(start, end)} {marks[code]}")
@@ -72,14 +72,14 @@ def effect_rows(effects: Floats, step_s: float, duration_s: float, plus: str = "
     return list(rows)
 
 
-def share_bar(amounts: Floats, looks: Sequence[Swatch]) -> Markup:
+def share_bar(amounts: Floats, swatches: Sequence[Swatch]) -> Markup:
     """One bar, split among the codes."""
     shares = np.rint(100 * amounts / max(amounts.sum(), 1e-12)).astype(int).tolist()
-    parts = zip(shares, looks, strict=True)
+    parts = zip(shares, swatches, strict=True)
     return Markup(
         "".join(
-            f"<i style=flex:{n} class={look.style}>{escape(look.letters) * (n >= 25)}</i>"
-            for n, look in parts
+            f"<i style=flex:{n} class={swatch.style}>{escape(swatch.letters) if n >= 25 else ''}</i>"
+            for n, swatch in parts
             if n
         )
     )

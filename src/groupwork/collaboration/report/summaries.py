@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from groupwork.collaboration.rating.task import RatedTask
-from groupwork.data.arrays import Floats
+from groupwork.data.arrays import Floats, Ints
 from groupwork.data.timeline import Timeline
 
 
@@ -34,18 +34,21 @@ class Group:
 
     @property
     def weakest(self) -> RatedTask | None:
+        """The rated task with the lowest score."""
         return min(self.rated, key=lambda task: task.score or 0.0, default=None)
 
     def amounts(self, layer: str) -> dict[str, list[Floats | None]]:
         """For each student and task, the steps or events in each code; None where none were observed."""
-        found: dict[str, list[Floats | None]] = {}
+        by_student: dict[str, list[Floats | None]] = {}
         for i, timeline in enumerate(task.timeline for task in self.tasks):
             if layer in timeline.tracks:
-                for student, own in zip(
+                for student, amounts in zip(
                     timeline.students, timeline.tracks[layer].cells.sum(axis=1), strict=True
                 ):
-                    found.setdefault(student, [None] * len(self.tasks))[i] = own if own.any() else None
-        return found
+                    by_student.setdefault(student, [None] * len(self.tasks))[i] = (
+                        amounts if amounts.any() else None
+                    )
+        return by_student
 
 
 def tasks_by_group(tasks: Sequence[RatedTask]) -> list[Group]:
@@ -76,3 +79,8 @@ def code_shares(
     parts = {"all": amounts} | {f"{r} ({n})": amounts[given == r] for r in scale if (n := (given == r).sum())}
     shares = {title: part.sum(axis=0) / max(part.sum(), 1e-12) for title, part in parts.items()}
     return pl.DataFrame({"code": list(coded[0].tracks[layer].layer.codes), **shares})
+
+
+def confusion_table(counts: Ints, scale: Sequence[str]) -> pl.DataFrame:
+    """A row for each of people's ratings, and a column `rated NAME` for each rating of the rule or model."""
+    return pl.DataFrame({"people": scale} | {f"rated {name}": counts[:, k] for k, name in enumerate(scale)})

@@ -1,0 +1,1 @@
+"""Comparing conditions, or before and after, with groups or whole classes as the units."""
