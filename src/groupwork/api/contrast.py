@@ -57,8 +57,9 @@ def contrast(
 
 def _talk_measures(talk: Participation) -> TaskMeasures:
     """One task's talk as measures. Those that need times are left out where times were only estimated."""
-    measures, shares = {}, [speaker.share for speaker in talk.speakers]
-    if len(shares) > 1 and sum(shares):
+    measures: TaskMeasures = {}
+    shares = [speaker.share for speaker in talk.speakers]
+    if len(shares) > 1 and max(shares) > 0:
         measures |= {"evenness": evenness(shares), "largest share": max(shares)}
     if talk.measured and (seconds := talk.end_s - talk.start_s):
         measures |= {

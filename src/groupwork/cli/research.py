@@ -116,7 +116,9 @@ def sequences(
         unit=unit,
     )
     tables = 1 + (len(result.design.conditions) - 1 if result.design else 0)
-    _save_and_print(result, report, table, figures, json, tables, export and partial(result.export, export))
+    _save_and_print(
+        result, report, table, figures, json, tables, partial(result.export, export) if export else None
+    )
 
 
 def validate(

@@ -166,7 +166,7 @@ def layer_agreement(
     if layer.kind == "event":
         double_coded = with_active_coders(double_coded, ["case"], "track")
         units_at, setting_s, others = (
-            partial(matched_events, double_coded, nothing=len(codes)),
+            partial(matched_events, double_coded, no_event=len(codes)),
             tolerance_s,
             _TOLERANCES_S,
         )

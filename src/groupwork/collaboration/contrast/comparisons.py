@@ -179,9 +179,9 @@ def _p_clause(difference: Difference) -> str:
 
 
 def _text_row(d: Difference) -> list[str]:
-    effect = (
-        "{:.2f} ({:.2f} to {:.2f})".format(d.effect_size, *d.effect_interval) if d.effect_interval else ""
-    )
+    effect = "" if d.effect_size is None else f"{d.effect_size:.2f}"
+    if d.effect_interval:
+        effect += " ({:.2f} to {:.2f})".format(*d.effect_interval)
     return [
         d.name,
         _number(d.reference_mean),

@@ -72,7 +72,7 @@ def estimate_differences(design: Design, measures: Mapping[str, Floats]) -> list
     A measure has a value for each of the design's tasks, NaN where it was not observed. A comparison is left
     out if the measure never varies in it, or was not observed on both sides.
     """
-    differences = []
+    differences: list[Difference] = []
     for name, values in measures.items():
         means = group_means(design, np.column_stack([values, design.covariates]))
         compared = (_compare(design, name, means, c) for c in range(1, len(design.conditions)))

@@ -98,7 +98,7 @@ def fit_features(
     # Every direction starts with its prior variance, and in the fitted ones the posterior's replaces it.
     prior_variance = np.r_[whitening * prior_sd, 0] ** 2
     replaced = np.diag(np.r_[np.full(rank, prior_sd**2), np.zeros(len(fixed_sd))])
-    posterior = np.linalg.inv(fit.precision)
+    posterior = np.linalg.inv(fit.precision).astype(np.float64)
     clustered = _cluster_robust(fit, posterior, X, y, groups, np.r_[np.full(rank, prior_sd), fixed_sd])
     variances = [((loadings @ (c - replaced)) * loadings).sum(axis=1) for c in (posterior, clustered)]
     return {

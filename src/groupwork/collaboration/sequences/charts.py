@@ -102,7 +102,8 @@ def transition_diagram(transitions: pl.DataFrame, nodes: Nodes) -> Chart:
                 t = 0.36
                 label_at = (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
             box = {"fc": "white", "ec": "none", "pad": 0.8}
-            axes.text(*label_at, f"{probability:.0%}", ha="center", va="center", fontsize=8, bbox=box)
+            x, y = label_at
+            axes.text(x, y, f"{probability:.0%}", ha="center", va="center", fontsize=8, bbox=box)
         key = [Line2D([], [], color=RAISES, lw=2), Line2D([], [], color=MUTED, lw=2, ls=(0, (2, 1)))]
         names = ["More often than chance", "The likeliest next code, but not clearly above chance"]
         figure.legend(key, names, loc="outside lower center", ncols=2, fontsize=9)

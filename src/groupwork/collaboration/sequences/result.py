@@ -150,7 +150,7 @@ class Sequences(Findings):
                 f"which is {row['count'] / row['expected']:.1f} times as often as by chance."
             )
         size = f"This rests on {self._size} of {count(groups, 'group')}."
-        whole, between = (self._pooled[scope]["count"].sum() for scope in ("group", "between"))
+        whole, between = (float(self._pooled[scope]["count"].sum()) for scope in ("group", "between"))
         sentences.append(f"{size} In {between / whole:.0%} of the group's transitions the student changes.")
         return sentences + (self.comparisons.sentences("transition") if self.comparisons else [])
 
