@@ -1,6 +1,5 @@
 """The commands that rate collaboration: assess, recommend, train, evaluate, compare."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -33,7 +32,8 @@ if TYPE_CHECKING:
     from groupwork.data.study import Study
     from groupwork.learning.experiment import Experiment, Plan
 
-Chosen = Callable[..., "tuple[Study, Selection]"]
+# Reads the study and the selection that the command line names.
+Chosen = partial["tuple[Study, Selection]"]
 Papers = Annotated[
     bool, Option("--papers", help="Use the papers' full settings and searches. Networks then take hours.")
 ]
@@ -127,7 +127,7 @@ def plan(
 
 @taking(chosen)
 def assessment(
-    chosen: Chosen, model: ModelFile = None, pseudonymise: Pseudonymise = False, **wish: Any
+    chosen: Chosen, model: ModelFile = None, pseudonymise: Pseudonymise = False, **advice_options: Any
 ) -> "Assessment":
     from groupwork.api import assessment
     from groupwork.collaboration.methods import METHODS
@@ -135,7 +135,7 @@ def assessment(
     rater = METHODS.load(model) if model else None
     study, selection = chosen(fallback=rater.rubric if rater else None)
     rates = rater or assessment.exported_model(chosen.keywords["data"], selection)
-    return assessment.recommend(study, rates, selection, pseudonymise=pseudonymise, **wish)
+    return assessment.recommend(study, rates, selection, pseudonymise=pseudonymise, **advice_options)
 
 
 def assess(

@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from groupwork.cli.collaboration import chosen
+from groupwork.cli.collaboration import Chosen, chosen
 from groupwork.cli.options import Figures, Json, ModelFile, Pseudonymise, ReportFile, Seed, taking
 from groupwork.cli.output import say, say_json, say_table, warn
 
 if TYPE_CHECKING:
     from groupwork.collaboration.findings import Findings
-    from groupwork.data.selection import Selection
-    from groupwork.data.study import Study
 
 MAX_PRINTED_ROWS = 40
 Reference = Annotated[
@@ -37,7 +35,7 @@ def add_commands(app: typer.Typer) -> None:
 
 
 def contrast(
-    chosen: "partial[tuple[Study, Selection]]",
+    chosen: Chosen,
     by: Annotated[str, Option(metavar="COLUMN", help="The column of conditions, in any table; or task.")],
     reference: Reference = None,
     covariate: Annotated[
@@ -74,7 +72,7 @@ def contrast(
 
 
 def sequences(
-    chosen: "partial[tuple[Study, Selection]]",
+    chosen: Chosen,
     lag: Annotated[int, Option(help="How many events later the second code comes.")] = 1,
     scope: Annotated[
         str,
@@ -122,7 +120,7 @@ def sequences(
 
 
 def validate(
-    chosen: "partial[tuple[Study, Selection]]",
+    chosen: Chosen,
     model: ModelFile = None,
     hold_out: Annotated[
         str | None, Option(metavar="COLUMN", help="Take this column, such as class, as the unit.")
@@ -145,9 +143,7 @@ def validate(
     _save_and_print(result, report, table, figures, json)
 
 
-def _check_outputs(
-    chosen: "partial[tuple[Study, Selection]]", model: Path | None, *outputs: Path | None
-) -> None:
+def _check_outputs(chosen: Chosen, model: Path | None, *outputs: Path | None) -> None:
     """Refuse, before any work, outputs that would replace the study, its rubric or the model."""
     from groupwork.formats.output import protect_inputs
 
