@@ -11,6 +11,7 @@ import groupwork
 from groupwork import InputError
 from groupwork.api.collaboration import experiment
 from groupwork.data.rubric import parse_rubric
+from groupwork.formats.output import write_file
 
 SCALE = ["Low", "Mid", "High"]
 COLUMNS = ["group", "task", "student", "layer", "code", "start_s", "end_s"]
@@ -132,10 +133,11 @@ def test_a_report_never_replaces_data(tmp_path):
 
 
 def test_figures_of_an_earlier_run_do_not_stay(tmp_path):
-    for name in ("grad-cam.csv", "timeline-12.png", "my notes.csv"):
-        (tmp_path / name).write_text("g0")
+    for name in ("grad-cam.csv", "timeline-12.png"):
+        write_file(tmp_path / name, "g0")
+    (tmp_path / "timeline-2026.png").write_text("a person's own")
     saved = groupwork.assess(study(telling, groups=1), pseudonymise=True).save_figures(tmp_path)
-    assert {path.name for path in set(tmp_path.iterdir()) - set(saved)} == {"my notes.csv"}
+    assert {path.name for path in set(tmp_path.glob("[!.]*")) - set(saved)} == {"timeline-2026.png"}
 
 
 def test_scikit_learns_scorers_read_the_probabilities_rightly():
