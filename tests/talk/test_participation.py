@@ -125,3 +125,9 @@ def test_a_written_study_remembers_that_times_were_estimated(run, tmp_path, out)
 def test_measured_times_may_be_multiples_of_a_words_length(run, tmp_path):
     (path := tmp_path / "a.csv").write_text("speaker,start,end,text\nAna,0,3.73,so\nBen,20,27.46,yes\n")
     assert run("talk", "participation", path, "--json").json["tasks"][0]["silences"] == [[3.73, 20]]
+
+
+def test_a_speaker_with_a_title_is_pointed_out(run, tmp_path):
+    (path := tmp_path / "a.csv").write_text("speaker,text\nMs Li,Begin\nMissy,Yes\n")
+    assert run("talk", "participation", path).out.count("If this is the teacher") == 1
+    assert "teacher" not in run("talk", "participation", path, "--ignore", "Ms Li").out

@@ -99,3 +99,9 @@ def test_an_utterance_is_shared_among_the_steps_that_it_crosses():
 def test_talk_and_roles_that_do_not_fit(run, tmp_path, change, options, message):
     lesson(["g1", "g2"]).with_columns(change).write_csv(tmp_path / "events.csv")
     assert message in run("talk", "evaluate", tmp_path, "--layer", "role", *options).err
+
+
+def test_silence_is_never_called_off_task():
+    events = lesson(["g1"]).with_columns(pl.col("code").replace("Follower", "Off-task/Disinterested"))
+    drafts = talk.predict(talk.read_talk(read_study(events)), talk.train(events))
+    assert "Off-task/Disinterested" not in drafts.events["code"]

@@ -49,13 +49,17 @@ COMMON_WORDS = frozenset(
 
 @dataclass(frozen=True, eq=False)
 class Transcript:
-    """`utterances` has the columns of `UTTERANCES`, in order of time within each task.
+    """The talk of one or more groups. Make one with `talk.read_talk`.
 
-    `members` lists students who were there, whether or not they spoke. `ignored` has the utterances of those
-    who were left out, such as the teacher. `recordings` says of each audio track whether it ran for the whole
-    of the talk, and which file to play while correcting. `audio` describes the sound of each task that came
-    from a recording, in the columns of `AUDIO`. `tasks` has the `TASK_DETAILS`; read it with `is_measured`
-    and `topic`.
+    Attributes:
+        format: The kind of file that it came from, such as "vtt".
+        utterances: The columns of `UTTERANCES`, in order of time within each task.
+        members: Students who were there, whether or not they spoke.
+        notes: What was inferred or left out in reading it. They may hold names.
+        ignored: The utterances of speakers who were set aside, such as the teacher.
+        recordings: For each audio track, whether it ran for the `whole` of the talk, and the file to play.
+        audio: The columns of `AUDIO`, for each task that came from a recording.
+        tasks: The columns of `TASK_DETAILS`, which `is_measured` and `topic` read.
     """
 
     format: str
@@ -81,10 +85,12 @@ class Transcript:
         return self.utterances.join(estimated, on=TASK, how="left", maintain_order="left")
 
     def tables(self) -> dict[str, pl.DataFrame]:
+        """All of its tables, by name."""
         names = ("utterances", "members", "ignored", "recordings", "audio", "tasks")
         return {name: getattr(self, name) for name in names}
 
     def with_tables(self, tables: dict[str, Any]) -> "Transcript":
+        """A copy in which these tables replace those of the same names."""
         return replace(self, **tables)
 
     def with_members(self, students: list[str]) -> "Transcript":
@@ -94,8 +100,8 @@ class Transcript:
         return replace(self, members=pl.concat([self.members, added], how="diagonal"))
 
     def __repr__(self) -> str:
-        said = self.utterances
-        return f"<Transcript of {len(said):,} utterances by {said.n_unique(['group', 'student'])} speakers>"
+        speakers = self.utterances.n_unique(["group", "student"])
+        return f"<Transcript of {len(self.utterances):,} utterances by {speakers} speakers>"
 
 
 def in_order(utterances: pl.DataFrame) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from groupwork.talk.participation.summary import Participation
 
 @dataclass(frozen=True, eq=False)
 class Coding:
-    """A model's drafts in one layer, with the list of them that has the least certain first."""
+    """What the report shows of a model's drafts in one layer. `review` has the least certain first."""
 
     drafts: Study
     layer: str
@@ -23,6 +23,7 @@ class Coding:
 
     @property
     def definitions(self) -> dict[str, str]:
+        """The rubric's definition of each code that has one."""
         codes = self.drafts.rubric.layers[self.layer].codes
         return {name: code.definition for name, code in codes.items() if code.definition}
 
@@ -43,4 +44,5 @@ class Coding:
 
 
 def talk_page(tasks: list[Participation], notes: Sequence[str], coding: Coding | None = None) -> str:
+    """The report's HTML, with a section on the draft codes if there are any."""
     return render("talk/templates/talk.html", participation=tasks, notes=notes, coding=coding)

@@ -1,4 +1,4 @@
-"""Who took part in the talk. It needs no model."""
+"""The result of `talk participation`: who took part in each task."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +11,8 @@ from groupwork.reports.reported import Reported
 from groupwork.talk.participation import turns
 from groupwork.talk.participation.summary import Participation
 from groupwork.talk.source import Talk, read_talk, require_utterances
+
+_ADULTS_TITLE = r"(?i)^(?:mrs?|ms|mx|miss|dr|prof|professor|teacher|frau|herr|mme|sra?)\b"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +53,25 @@ class GroupTalk(Reported):
 
 
 def participation(source: Talk) -> GroupTalk:
-    """Talk time, turns, who answers whom, overlaps, silences and who is left out.
+    """Measure talk time, turns, who answers whom, overlaps and silences, and find who may be left out.
 
-    See `read_talk` for options.
+    Args:
+        source: Transcripts, recordings or a study, by path, or what `read_talk` returns. Use `read_talk`
+            to name the group, add silent members or leave out the teacher.
+
+    Returns:
+        Each task's participation. `to_pandas()` has a row for each student, and `save_report` writes a page.
+
+    Example:
+        >>> talk.participation(talk.read_talk("group 3.vtt", ignore=["Ms Okafor"])).to_pandas()
     """
     transcript = require_utterances(read_talk(source, words=False))
-    return GroupTalk(turns.participation(transcript), transcript.notes)
+    speakers = transcript.utterances["student"].unique(maintain_order=True)
+    hints = [
+        f'"{name}" is counted as a student. If this is the teacher, leave them out with --ignore.'
+        for name in speakers.filter(speakers.str.contains(_ADULTS_TITLE))
+    ]
+    return GroupTalk(turns.participation(transcript), (*transcript.notes, *hints))
 
 
 def study_participation(study: Study) -> list[Participation]:
@@ -65,7 +80,9 @@ def study_participation(study: Study) -> list[Participation]:
     Free-text comments on other codes are not talk.
     """
     events = study.events
-    spoken = [name for name in study.layers if study.rubric.layers[name].kind == "event"]
-    mostly = pl.col("text").is_not_null().mean().over(*TASK, "layer") > 0.9
-    talk = events.filter(pl.col("layer").is_in(spoken), mostly | (pl.col("layer") == UTTERANCE_LAYER))
+    event_layers = [name for name in study.layers if study.rubric.layers[name].kind == "event"]
+    nearly_all_have_text = pl.col("text").is_not_null().mean().over(*TASK, "layer") > 0.9
+    talk = events.filter(
+        pl.col("layer").is_in(event_layers), nearly_all_have_text | (pl.col("layer") == UTTERANCE_LAYER)
+    )
     return turns.participation(study_transcript(replace(study, events=talk)))

@@ -8,17 +8,22 @@ from groupwork.data.left_out import QUIET_FRACTION
 from groupwork.data.words import clock, count, listing
 
 SILENCE_S = 10.0
-FEWEST_TURNS, FEWEST_EACH = 10, 3
+# Nobody is called left out on fewer turns than these, or with more of the talk by unknown speakers.
+MIN_TURNS, MIN_TURNS_EACH = 10, 3
 MOST_UNNAMED = 0.2
 
 
 @dataclass(frozen=True)
 class Speaker:
-    """One student's part. `share` is of talk time, or of words where times were not measured.
+    """One student's part in a task's talk.
 
-    `answered` counts their turns that another student followed, and `overlaps` the times that they
-    began while another was speaking. `left_out` is "silent", "quiet", "unanswered" or None. A student
-    who was only `partly_recorded` is never said to be left out.
+    Attributes:
+        share: Their share of the named students' talk time, or of the words if times were not measured.
+        answered: How many of their turns another student replied to.
+        overlaps: How often they began while another was speaking.
+        spans: The start and end of each stretch of their speech.
+        partly_recorded: Whether their track misses much of the talk. If so, they are never called left out.
+        left_out: Why they may be left out: "silent", "quiet" or "unanswered". Otherwise None.
     """
 
     student: str
@@ -40,10 +45,16 @@ class Speaker:
 
 @dataclass(frozen=True)
 class Participation:
-    """One task's talk, from its first utterance to its last. `answers[i][j]` counts i's replies to j.
+    """Who took part in one task's talk, from its first utterance to its last.
 
-    Where the times are not `measured`, overlaps and silences are unknown, and stand empty.
-    `unnamed_share` is how much of the talk that was not ignored has no known speaker.
+    Attributes:
+        measured: Whether the times come from a clock. If not, overlaps and silences are zero or empty.
+        answers: `answers[i][j]` counts the replies of `speakers[i]` to `speakers[j]`.
+        overlap_s: How long two or more students spoke at once.
+        silence_s: How long nobody spoke.
+        silences: The start and end of each silence of `SILENCE_S` or more.
+        unknown_s: The talk time of unknown and ignored speakers.
+        unnamed_share: The share of the talk, ignored speakers aside, that has no known speaker.
     """
 
     group: str
@@ -63,7 +74,7 @@ class Participation:
     def enough(self) -> bool:
         """Whether there is enough talk, by known speakers, to say that someone is left out."""
         turns, students = sum(speaker.turns for speaker in self.speakers), len(self.speakers)
-        fewest = max(FEWEST_TURNS, FEWEST_EACH * students)
+        fewest = max(MIN_TURNS, MIN_TURNS_EACH * students)
         return students > 1 and turns >= fewest and self.unnamed_share < MOST_UNNAMED
 
     @property
@@ -77,7 +88,7 @@ class Participation:
 
     @property
     def headline(self) -> str:
-        """The answer in a sentence."""
+        """Whether anyone may be left out, in a sentence or two."""
         if len(self.speakers) < 2:
             return "Only one speaker is named, so there is nobody to compare them with."
         if self.unnamed_share >= MOST_UNNAMED:
@@ -89,7 +100,6 @@ class Participation:
             turns = count(sum(speaker.turns for speaker in self.speakers), "turn")
             return f"With only {turns}, it is too early to say whether anyone is left out."
         partly = listing(speaker.student for speaker in self.speakers if speaker.partly_recorded)
-        unsure = [f"Much of the talk is missing from the recording of {partly}, so their part is unknown."]
         if not self.left_out and not partly:
             most = max(self.speakers, key=lambda speaker: speaker.share)
             if any(speaker.share < QUIET_FRACTION / len(self.speakers) for speaker in self.speakers):
@@ -97,8 +107,14 @@ class Participation:
             rest = f", though {most.student} had {most.share:.0%} of the talk" if self.leader else ""
             return f"Everyone who is named took part{rest}."
         kinds = dict.fromkeys(speaker.left_out for speaker in self.left_out)
-        reasons = [self._why([s for s in self.left_out if s.left_out == kind]) for kind in kinds]
-        return " ".join([*reasons, *unsure * bool(partly)])
+        reasons = [
+            self._left_out_sentence([s for s in self.left_out if s.left_out == kind]) for kind in kinds
+        ]
+        if partly:
+            reasons.append(
+                f"Much of the talk is missing from the recording of {partly}, so their part is unknown."
+            )
+        return " ".join(reasons)
 
     @property
     def suggestion(self) -> str | None:
@@ -122,21 +138,22 @@ class Participation:
                 f"It had {count(len(self.silences), 'silence')} of {SILENCE_S:.0f} seconds or more; "
                 f"the longest ran from {clock(longest[0])} to {clock(longest[1])}."
             )
-        together = f"two or more spoke at once for {_length(self.overlap_s)}"
-        return (
-            f"The talk lasted {_length(self.end_s - self.start_s)}. "
-            f"Pauses add up to {_length(self.silence_s)}, "
+        together = f"two or more spoke at once for {_duration(self.overlap_s)}"
+        sentences = (
+            f"The talk lasted {_duration(self.end_s - self.start_s)}. "
+            f"Pauses add up to {_duration(self.silence_s)}, "
             f"and {together if self.overlap_s >= 0.5 else 'no overlaps are marked'}. {silences}"
-            + f" Unnamed or ignored speakers talked for {_length(self.unknown_s)}."
-            * (self.unknown_s >= 0.5)
         )
+        if self.unknown_s >= 0.5:
+            sentences += f" Unnamed or ignored speakers talked for {_duration(self.unknown_s)}."
+        return sentences
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Titles and rows of text, a row for each student."""
         columns = {
             "Student": [s.student for s in self.speakers],
             "Share of talk": [s.percent for s in self.speakers],
-            "Talk time": [_length(s.talk_s) for s in self.speakers],
+            "Talk time": [_duration(s.talk_s) for s in self.speakers],
             "Words": [f"{s.words:,}" for s in self.speakers],
             "Turns": [str(s.turns) for s in self.speakers],
             "Turns answered": [str(s.answered) for s in self.speakers],
@@ -147,8 +164,8 @@ class Participation:
         shown = {title: cells for title, cells in columns.items() if title not in unknown}
         return list(shown), [list(row) for row in zip(*shown.values(), strict=True)]
 
-    def _why(self, alike: list[Speaker]) -> str:
-        """Those who are left out in one way, the quietest first."""
+    def _left_out_sentence(self, alike: list[Speaker]) -> str:
+        """Say why these students, who share one reason and are in order of their shares, may be left out."""
         opening, last = f"{listing(speaker.student for speaker in alike)} may be left out:", alike[-1]
         if last.left_out == "silent":
             return f"{opening} they were not heard at all."
@@ -167,6 +184,9 @@ class Participation:
         return found | unknown | {"headline": self.headline, "suggestion": self.suggestion}
 
 
-def _length(seconds: float) -> str:
+def _duration(seconds: float) -> str:
+    """65 becomes "1 min 5 s"."""
     minutes, rest = divmod(round(seconds), 60)
-    return " ".join([f"{minutes} min"] * bool(minutes) + [f"{rest} s"] * bool(rest or not minutes))
+    if not minutes:
+        return f"{rest} s"
+    return f"{minutes} min {rest} s" if rest else f"{minutes} min"

@@ -17,7 +17,7 @@ _SPEECH = re.compile(
     r"(?![^\W_])",
     re.IGNORECASE,
 )
-_ASIDE = re.compile(
+_NOT_SPEECH = re.compile(
     r"(?<![^\W_])(?:id|notes?|comments?|translation|gloss|markers?|tasks?|memos?|gestures?|check first)"
     r"(?![^\W_])",
     re.IGNORECASE,
@@ -25,7 +25,11 @@ _ASIDE = re.compile(
 
 
 def speech_tiers(document: Document, names: Sequence[str] = ()) -> list[Tier]:
-    """The named tiers; else those that are called speech; else the top tiers that read like speech."""
+    """The tiers that hold speech.
+
+    These are the ones in `names`, if any; else those whose own names say so, such as "utterance@Ana"; else
+    the top-level tiers whose values read like speech.
+    """
     tiers = {tier.name: tier for tier in document.tiers if any(value.strip() for value in tier.values)}
     if names:
         return [tiers[choose(name, tiers, f"a tier with text in {document.file}")] for name in names]
@@ -35,9 +39,11 @@ def speech_tiers(document: Document, names: Sequence[str] = ()) -> list[Tier]:
     codes = {
         t.name for t in tiers.values() if PROPERTY in document.properties and t.name.startswith(f"{t.type}@")
     }
-    possible = [t for t in tiers.values() if not _ASIDE.search(t.name) and not {t.name, t.parent} & codes]
-    called = [t for t in possible if _SPEECH.search(t.name) and (t.parent is None or _is_wordy(t))]
-    wordy = [t for t in possible if t.parent is None and _is_wordy(t)]
+    possible = [
+        t for t in tiers.values() if not _NOT_SPEECH.search(t.name) and not {t.name, t.parent} & codes
+    ]
+    called = [t for t in possible if _SPEECH.search(t.name) and (t.parent is None or _reads_like_speech(t))]
+    wordy = [t for t in possible if t.parent is None and _reads_like_speech(t)]
     # A student who only ever says "Yes" has a tier like the others', but not a wordy one.
     kinds = {t.type for t in wordy if t.participant}
     found = called or [
@@ -70,15 +76,15 @@ def read_speech(document: Document, names: Sequence[str] = ()) -> tuple[pl.DataF
     return table.unique(maintain_order=True), notes
 
 
-def _is_wordy(tier: Tier) -> bool:
-    """Speech has several words an annotation, and seldom repeats itself; codes do."""
+def _reads_like_speech(tier: Tier) -> bool:
+    """Whether annotations have several words each and seldom repeat, unlike codes."""
     values = [value.strip() for value in tier.values if value.strip()]
     words = sum(len(value.split()) for value in values)
     return words >= 2.5 * len(values) and 2 * len(set(values)) > len(values)
 
 
 def _speaker(tier: Tier, tiers: list[Tier]) -> str:
-    """PARTICIPANT, unless a copied tier has kept its original's; else what the tier's name leaves."""
+    """The tier's participant or, if several tiers share one (as copied tiers do), the rest of its name."""
     shared = sum(other.participant == tier.participant for other in tiers) > 1
     if tier.participant and (not shared or tier.type in ("text", REVIEW)):
         return tier.participant

@@ -19,12 +19,13 @@ from groupwork.talk.readers.speech_tiers import read_speech, speech_tiers
 def read_spoken_study(
     paths: Sequence[Path], rubric: Rubric | None = None
 ) -> tuple[Study, pl.DataFrame | None]:
-    """The study, and the utterances on those speech tiers that are no layer of its rubric, if any."""
+    """Read a study, and return it with the utterances on its ELAN speech tiers, or None if it has none."""
     parts, notes, faults = load_parts(paths)
     rubric = rubric or find_rubric(paths) or builtin_rubric()
     reader, speech = TierReader(rubric), []
 
     def without_speech(document: Document) -> Document:
+        """Move the speech tiers that are no layer of the rubric out of the document, into `speech`."""
         spoken = speech_tiers(document)
         roles = zip(document.tiers, tier_roles(document, reader), strict=True)
         names = [
@@ -47,13 +48,13 @@ def read_spoken_study(
     return assemble(parts, rubric, notes, faults, paths), pl.concat(speech) if speech else None
 
 
-def _in_tasks(said: pl.DataFrame, document: Document, rubric: Rubric) -> pl.DataFrame:
-    """The utterances in the tasks in which they start, timed from each task's start as its codes are."""
+def _in_tasks(utterances: pl.DataFrame, document: Document, rubric: Rubric) -> pl.DataFrame:
+    """Put each utterance in the task in which it starts, and count its times from that task's start."""
     tables = TierTables(rubric)
     tables.add(document)
     opens = pl.col("offset_s").cast(pl.Float64).fill_null(0) - document.origin_s
     tasks = tables.tables()[0]["tasks"].select(*TASK, pl.col("duration_s").cast(pl.Float64), opens=opens)
-    placed = said.sort("start_s").join_asof(tasks.sort("opens"), left_on="start_s", right_on="opens")
+    placed = utterances.sort("start_s").join_asof(tasks.sort("opens"), left_on="start_s", right_on="opens")
     timed = placed.with_columns(
         (pl.col("start_s", "end_s") - pl.col("opens")).round(6), pl.col("text").str.strip_chars()
     )

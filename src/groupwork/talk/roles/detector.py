@@ -19,11 +19,12 @@ from groupwork.talk.roles.features import student_steps
 
 # Each set includes those before it. With few coded groups, the richer ones only fit the coders' habits.
 FEATURE_SETS = ("amount", "acts", "words")
-_MIN_KAPPA_GAIN = 0.03
+# A richer set must gain this much kappa, divided by the root of the number of groups, as the noise is.
+_MIN_KAPPA_GAIN = 0.15
 _INNER_FOLDS = 4
 _NGRAM_COLUMNS = 2**13
 _NGRAM_WEIGHT = 6.0  # Standardised features are longer than a TF-IDF row, which is of length 1.
-_IMPOSSIBLE = -1e4
+_IMPOSSIBLE = -1e4  # as a logit
 
 
 @dataclass(eq=False, kw_only=True)
@@ -77,7 +78,7 @@ class RoleDetector(Estimator):
                     0
                 ]
             if (kappa := cohen_kappa_score(y, predicted)) > to_beat:
-                best, to_beat = features, kappa + _MIN_KAPPA_GAIN
+                best, to_beat = features, kappa + _MIN_KAPPA_GAIN / len(np.unique(groups)) ** 0.5
         return best
 
     def _dense(self, X: Inputs) -> Floats:
@@ -97,6 +98,12 @@ class RoleDetector(Estimator):
         probabilities = softmax(logits, axis=1)
         return probabilities.argmax(axis=1), probabilities
 
+    def is_criticism(self) -> list[bool]:
+        """For each label, whether the rubric weighs it below the middle one of its layer's codes."""
+        layer = self.rubric.layers[self.layer]
+        middle = np.median(layer.weights or [0])
+        return [bool(layer.weights and (layer.codes[label].weight or 0) < middle) for label in self.labels_]
+
     def state(self) -> tuple[Arrays, dict[str, Any]]:
         return self.arrays_, {"features": self.features_}
 
@@ -107,14 +114,15 @@ class RoleDetector(Estimator):
 def role_events(detector: RoleDetector, transcript: Transcript) -> pl.DataFrame:
     """Each student's role in each time step of a transcript, by a trained detector.
 
-    Members who never speak get roles too. A step in which the group hardly talks gives nobody one.
+    Members who never speak get roles too. But talk cannot tell thinking from idling or working alone, so a
+    silent student gets no role in place of a critical one, and nobody gets one while the group hardly talks.
 
     Returns:
         Events by student and then time: group, task, student, layer, code, start_s, end_s and confidence.
     """
     rows, steps = student_steps(transcript, detector.rubric.layers[detector.layer].step_s)
     predicted, probabilities = detector.predict_with_proba(steps)
-    return rows.select(
+    events = rows.select(
         *TASK,
         "student",
         pl.lit(detector.layer).alias("layer"),
@@ -123,3 +131,5 @@ def role_events(detector: RoleDetector, transcript: Transcript) -> pl.DataFrame:
         "end_s",
         pl.Series("confidence", probabilities.max(axis=1).round(3)),
     )
+    unfair = np.array([step.silent for step in steps], bool) & np.array(detector.is_criticism())[predicted]
+    return events.filter(~unfair)
