@@ -6,7 +6,7 @@ rest of a group that is otherwise working together.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, median_low
 from typing import Literal
 
 Reason = Literal["silent", "quiet", "unanswered"]
@@ -38,12 +38,12 @@ class Involvement:
 def left_out_reasons(group: Sequence[Involvement], least_part: float = 0) -> list[Reason | None]:
     """For each student of a group, why they may be left out, or None.
 
-    Nobody is named if that would name more than half of the group, or if the others' mean part is below
-    `least_part`. Then the whole group needs help, and nobody is left out of it.
+    Nobody is named if that would name more than half of the group, or unless most of the others have
+    `least_part` or more. Then the whole group needs help, and nobody is left out of it.
     """
     reasons = [_reason(student, group) for student in group]
     others = [student.part for student, reason in zip(group, reasons, strict=True) if reason is None]
-    if not others or 2 * len(others) < len(group) or fmean(others) < least_part:
+    if not others or 2 * len(others) < len(group) or median_low(others) < least_part:
         return [None] * len(group)
     return reasons
 

@@ -64,6 +64,9 @@ class Advice:
             layer = self.after.tracks[changes[0].layer].layer
             seen, wanted = self._commonest_swap(changes)
             lasted_s = sum(change.end_s - change.start_s for change in changes if change.old == seen)
+            if layer.kind == "state":  # Add the time that the changes leave as it was.
+                cells = self.after.tracks[changes[0].layer].cells[self.after.students.index(student)]
+                lasted_s += layer.step_s * float(cells[:, list(layer.codes).index(seen)].sum())
             # Tasks differ in where their first change lies, which spreads the wordings over a class.
             variant = int(changes[0].start_s // layer.step_s) + len(self.changes)
             for whole_group in (True, False) if seen == self.shared_code else (False,):
