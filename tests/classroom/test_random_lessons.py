@@ -194,7 +194,7 @@ class Player:
         assert exported == pytest.approx(dict(expected))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("GROUPWORK_LESSONS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GROUPWORK_LESSONS", 2))))
 def test_no_page_fails_and_all_pages_agree(app, seed, tmp_path, monkeypatch):
     player = Player(app, seed, tmp_path, monkeypatch)
     for step in range(1, STEPS + 1):

@@ -79,8 +79,7 @@ def start_simulated_lesson(db: Database, seed: int = 3, elapsed_s: float = 16 * 
     """A lesson that is under way. Its later taps are stored with their times, and count as those come."""
     rubric, rng, names = builtin_rubric(), np.random.default_rng(seed), _NAMES.split()
     layer = next(iter(rubric.layers))
-    for row in db.rows("SELECT id FROM classes WHERE simulated"):
-        db.delete("classes", row["id"])
+    db.run("DELETE FROM classes WHERE simulated")
     class_id = create_class(db, "Simulated class", [(name, None) for name in names], simulated=True)
     with db.read() as connection:
         seating = {s: f"Group {i // 4 + 1}" for i, s in enumerate(students_of(connection, class_id))}

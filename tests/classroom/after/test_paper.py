@@ -79,6 +79,13 @@ def test_lessons_typed_in_later_keep_their_order_and_can_be_dated(app):
     assert class_lessons(app.db, first.lesson.class_id)[0].id == second.id
 
 
+def test_the_board_follows_a_corrected_sheet_that_runs_past_now(app):
+    lesson = app.start(["Amara"], ago_s=0)
+    for code, rating in (("C", "Effective"), ("OT", "Needs Improvement")):
+        lesson.add_sheet(f"Group,Student,1,2,3\nGroup 1,Amara,,{code},{code}").raise_for_status()
+        assert lesson.card("Group 1")["rating"] == rating
+
+
 def test_ratings_on_the_sheet_and_from_before_it_are_learned_from(app):
     lesson = app.start(size=2, ago_s=0)
     lesson.post("rating", "Group 1", quality="Effective")

@@ -57,7 +57,8 @@ class GroupMonitor:
             if counts_until(lesson, tap) is not None:
                 self.counted += 1
                 self.latest[tap.student_id] = max(tap, self.latest.get(tap.student_id, tap))
-        if self._corrected or any(self.task is None or tap.at < now - RATE_EVERY_S for tap in taps):
+        at_once = self.task is None or lesson.over(now)
+        if self._corrected or any(at_once or tap.at < now - RATE_EVERY_S for tap in taps):
             self.rated_at = -inf
 
     def due(self, lesson: Lesson, group: Group, model: Rater | None, now: float) -> bool:
