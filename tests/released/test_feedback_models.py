@@ -22,5 +22,5 @@ def test_a_stored_feedback_model_answers_as_it_did(name, tmp_path):
         if column == "predicted":
             assert table[column].to_list() == then
         else:
-            # The text encoder rounds to 8-bit integers, and not alike on every processor.
-            np.testing.assert_allclose(table[column], then, atol=0.05)
+            # The release rounded its text encoder to 8-bit integers, on x86 only. It now runs unrounded.
+            np.testing.assert_allclose(table[column], then, atol=0.07)

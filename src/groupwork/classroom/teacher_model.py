@@ -13,7 +13,7 @@ from groupwork.classroom.store.lessons import Lesson, SchemeId, load_lesson
 from groupwork.classroom.store.taps import PAPER, read_taps
 from groupwork.classroom.studies import StudyBuilder
 from groupwork.collaboration.coverage import without_sparse_layers
-from groupwork.collaboration.models.rater import Rater
+from groupwork.collaboration.models.estimators import RaterEstimator
 from groupwork.data.words import count
 
 FEWEST_RATINGS = 8
@@ -40,7 +40,7 @@ class Fit:
     ratings: int
     too_early: int
     outcome: str = "too few"
-    model: Rater | None = None
+    model: RaterEstimator | None = None
     tests: tuple[tuple[int, int], ...] = ()
     groups: int = 0
 
@@ -70,7 +70,7 @@ class TeacherModels:
     def _fit_for(self, lesson: Lesson) -> Fit | None:
         return self._fits.get(lesson.scheme_id) if self._erasures == self._db.erasures else None
 
-    def model(self, lesson: Lesson) -> Rater | None:
+    def model(self, lesson: Lesson) -> RaterEstimator | None:
         """The model that rates a lesson, or None where the rubric's rule applies."""
         fit = self._fit_for(lesson)
         return fit.model if fit else None

@@ -148,7 +148,7 @@ def _download(hub: Any, name: str, select: Callable[[list[str]], list[str]]) -> 
     # The weights come last, so that finding them means that the download was finished.
     for file in sorted(files, key=lambda file: file.file_size):
         path = Path(hub.hf_hub_download(name, file.filename))
-    return path.parents[file.filename.count("/")]
+    return path.parents[len(Path(file.filename).parts) - 1]
 
 
 def fingerprint(name: str) -> str:
