@@ -27,7 +27,7 @@ def public_functions():
 
 FUNCTIONS = public_functions()
 # Their docstrings do not name every parameter yet.
-UNFINISHED = {"groupwork.api.talk.participation"} | {
+UNFINISHED = {
     f"groupwork.api.feedback.{name}"
     for name in ("experiment", "load_model", "plan", "predict", "read", "ready_model")
 }
