@@ -16,7 +16,10 @@ _FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF"]
 
 
 def find_picture(name: str, folder: Path, anywhere: bool = False) -> Path:
-    """The file that a cell names, relative to the table's `folder`. No link may lead out of it."""
+    """The file that a cell names, relative to the table's `folder`, which it may not leave unless `anywhere`.
+
+    A fault's message completes "the picture ...".
+    """
     if "://" in name:
         raise InputError("is a web address, and nothing is fetched. Save the picture beside the table.")
     if name.replace("\\", "/").startswith("//") and not anywhere:

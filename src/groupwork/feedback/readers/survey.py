@@ -1,8 +1,8 @@
-"""Comments from a feedback table, or from a survey export with a column for each question."""
+"""Read the comments from a table of posts, or from a survey export with a column for each question."""
 
 import html
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,231 +10,184 @@ import polars as pl
 
 from groupwork.data.errors import InputError, suggest
 from groupwork.data.words import column_key, listing, normalise_name
-from groupwork.feedback.readers.survey_columns import (
+from groupwork.feedback.readers import moodle, qualtrics
+from groupwork.feedback.readers.columns import Column, Content, Survey, UnclearColumnError
+from groupwork.feedback.readers.content import (
     ROLES,
-    Holds,
+    content_of,
     has_role,
-    holds,
     invites_comments,
-    is_bookkeeping,
+    is_metadata_title,
 )
+from groupwork.feedback.readers.plain_table import read_plain_table
+from groupwork.formats.readers import choose_reader
 from groupwork.formats.tables.reader import Sheet, read_sheets
 
+# A sheet that none of these recognises is read as a plain table.
+LAYOUTS = [moodle.LAYOUT, qualtrics.LAYOUT]
 MAX_COMMENTS = 200_000
 MAX_CHARACTERS = 50_000
-COLUMNS = ("row", "id", "course", "question", "text", "image", "label", "split")
-
-
-class UnclearColumnError(InputError):
-    """The table does not show which column holds the comments. `choices` are the likely ones."""
-
-    def __init__(self, *faults: str, choices: Sequence[str] = ()) -> None:
-        super().__init__(*faults)
-        self.choices = choices
+TRAINING_COLUMNS = ("label", "split", "themes", "request")
+COLUMNS = ("row", "id", "course", "question", "text", "image", *TRAINING_COLUMNS)
+# What `feedback predict` adds to a table. It needs no note when that table is read again.
+_RESULT_COLUMNS = ("status", "predicted", "concern", "read_first")
 
 
 @dataclass(frozen=True, eq=False)
 class Comments:
-    """`table` has `COLUMNS`, with a row for each answer to each question, blank ones too."""
+    """What a file holds.
+
+    Attributes:
+        table: `COLUMNS`, with a row for each answer to each question, blank answers too.
+        notes: What the user should know of how the file was read.
+        columns: The `number` and `title` of every column that holds text, and what it was `read_as`.
+    """
 
     table: pl.DataFrame
     notes: tuple[str, ...]
+    columns: list[dict[str, str | int]]
 
 
 def read_comments(path: Path, columns: Sequence[str] = (), course: str | None = None) -> Comments:
-    """`columns` and `course` name columns by title, by the start of one, or by number."""
+    """Read every visible sheet that has comments.
+
+    `columns` and `course` name columns by title, by the start of a title, or by number.
+    """
     sheets = [sheet for sheet in read_sheets(path) if len(sheet.cells)]
     if not sheets:
         raise InputError(f"{path.name} is empty.")
-    found, faults = [], []
+    parts, unclear = {}, {}
     for sheet in sheets:
         try:
-            found.append((sheet, _read_analysis(sheet, columns) or _read_sheet(sheet, columns, course)))
+            parts[sheet] = _read_sheet(sheet, columns, course)
         except UnclearColumnError as error:
-            faults.append((sheet, error))
-    if not found:
-        raise max(faults, key=lambda fault: len(fault[0].cells))[1]
-    hidden = [sheet for sheet, _ in found if sheet.hidden]
-    if len(hidden) == len(found):
-        hidden = []
-    found = [(sheet, part) for sheet, part in found if sheet not in hidden]
+            unclear[sheet] = error
+    if not parts:
+        raise unclear[max(unclear, key=lambda sheet: len(sheet.cells))]
+    used = {sheet: part for sheet, part in parts.items() if not sheet.hidden} or parts
     # Several sheets of comments are most often a sheet for each course.
-    tab = [pl.lit(sheet.tab if len(found) > 1 else None, pl.String) for sheet, _ in found]
     table = pl.concat(
-        part.table.with_columns(pl.col("course").fill_null(name))
-        for (_, part), name in zip(found, tab, strict=True)
+        part.table.with_columns(pl.col("course").fill_null(sheet.tab)) if len(used) > 1 else part.table
+        for sheet, part in used.items()
     )
-    if len(table) > MAX_COMMENTS:
-        raise InputError(
-            f"{path.name} has {len(table):,} answers; the limit is {MAX_COMMENTS:,}. Split it up."
-        )
-    for row in table.filter(pl.col("text").str.len_chars() > MAX_CHARACTERS)["row"]:
-        raise InputError(
-            f"{path.name}, row {row}: a comment is over {MAX_CHARACTERS:,} characters. Split it up."
-        )
-    notes = [note for _, part in found for note in part.notes]
-    notes += [f"{sheet.name} was left out: no column of comments was found." for sheet, _ in faults]
-    notes += [f"{sheet.name} was left out, since it is hidden." for sheet in hidden]
+    _check_limits(table, path.name)
+    notes = [note for part in used.values() for note in part.notes]
+    notes += [f"{sheet.name} was left out: no column of comments was found." for sheet in unclear]
+    notes += [f"{sheet.name} was left out, since it is hidden." for sheet in parts if sheet not in used]
     return Comments(
-        table.with_columns(_one_spelling(table[name]) for name in ("course", "question")), tuple(notes)
+        table.with_columns(_with_one_spelling(table[name]) for name in ("course", "question")),
+        tuple(notes),
+        [column for part in used.values() for column in part.columns],
     )
 
 
-def _one_spelling(names: pl.Series) -> pl.Series:
+def _check_limits(table: pl.DataFrame, name: str) -> None:
+    if len(table) > MAX_COMMENTS:
+        raise InputError(f"{name} has {len(table):,} answers; the limit is {MAX_COMMENTS:,}. Split it up.")
+    for row in table.filter(pl.col("text").str.len_chars() > MAX_CHARACTERS)["row"]:
+        raise InputError(f"{name}, row {row}: a comment is over {MAX_CHARACTERS:,} characters. Split it up.")
+
+
+def _with_one_spelling(names: pl.Series) -> pl.Series:
     """Students type both "Biology 101" and "biology 101.". The commonest spelling stands for all."""
     usual: dict[str, str] = {}
     spellings = Counter(names.drop_nulls()).most_common()
-    return names.replace(
-        {name: usual.setdefault(normalise_name(name).rstrip("."), name) for name, _ in spellings}
+    return names.replace({name: usual.setdefault(_spelling_key(name), name) for name, _ in spellings})
+
+
+def _spelling_key(name: str) -> str:
+    return normalise_name(name).rstrip(".")
+
+
+def _read_sheet(sheet: Sheet, wanted: Sequence[str], course: str | None) -> Comments:
+    layout = choose_reader(LAYOUTS, sheet, sheet.name)
+    survey: Survey = (layout.read if layout else read_plain_table)(sheet, wanted)
+    posts = [column for column in survey.columns if _key(column) == "text"]
+    roles = _find_roles(survey, is_table_of_posts=bool(posts))
+    if course and survey.has_row_per_student:
+        roles["course"] = _named_column(course, survey.columns, sheet.name)
+    contents = {
+        column: content_of(column)
+        for column in survey.columns
+        if column not in [*posts, *roles.values()] and not (posts and _key(column) in _RESULT_COLUMNS)
+    }
+    named = list(dict.fromkeys(_named_column(name, survey.columns, sheet.name) for name in wanted))
+    chosen = named or posts or _choose_comments(sheet.name, contents, has_images="image" in roles)
+    if len(chosen) > 1:
+        # It cannot be known which of a student's answers a label is for.
+        for role in roles.keys() & {"label", "themes", "request"}:
+            contents[roles.pop(role)] = Content.OTHER_TEXT
+    left_out = {
+        c: content for c, content in contents.items() if c not in chosen and content != Content.NO_TEXT
+    }
+    read_as = (
+        {column: f"not read: {content}" for column, content in left_out.items()}
+        | {column: role for role, column in roles.items()}
+        | dict.fromkeys(chosen, str(Content.COMMENTS))
+    )
+    return Comments(
+        _stack(chosen, roles),
+        (*([] if named else _notes_on(left_out, sheet.name)), *survey.notes),
+        [
+            {"number": c.number, "title": c.title, "read_as": read_as[c]}
+            for c in survey.columns
+            if c in read_as
+        ],
     )
 
 
-def _read_sheet(sheet: Sheet, columns: Sequence[str], course: str | None) -> Comments:
-    position = _header(sheet, columns)
-    titles = [title or f"Column {i + 1}" for i, title in enumerate(sheet.top()[position])]
-    # Under its questions, Qualtrics has a row of their ids.
-    ids = any(row[0].startswith('{"ImportId"') for row in sheet.top()[position + 1 : position + 2])
-    body = sheet.below(position).slice(ids)
-    if not len(body):
-        raise UnclearColumnError(f"{sheet.name} has no rows under its titles.")
-    try:
-        cells = [column.cast(pl.String).str.strip_chars().replace("", None) for column in body.drop("_row")]
-    except pl.exceptions.PolarsError:
-        raise InputError(f"{sheet.name} has a column that is not text or numbers. Remove it.") from None
-    keys = [column_key(title[:300]) for title in titles]
-    roles = {
-        role: i for role in ROLES for i in reversed(range(len(titles))) if has_role(role, titles[i], cells[i])
-    }
-    if course:
-        roles["course"] = _column(course, titles, sheet.name)
-    notes: list[str] = []
-    if columns:
-        chosen = list(dict.fromkeys(_column(column, titles, sheet.name) for column in columns))
-    elif "text" in keys:
-        chosen = [i for i, key in enumerate(keys) if key == "text"]
-        others = (
-            i for i in range(len(titles)) if i not in (*chosen, *roles.values()) and keys[i] != "read_first"
-        )
-        notes = _not_read(
-            sheet.name, [titles[i] for i in others if holds(titles[i], cells[i]) is Holds.COMMENTS]
-        )
-    else:
-        kinds = {i: holds(title, cells[i]) for i, title in enumerate(titles) if i not in roles.values()}
-        chosen, notes = _find_comments(sheet.name, titles, kinds, "image" in roles)
-    if len(titles) == 1 and not (titles[0].endswith("?") or invites_comments(titles[0])):
-        notes.append(
-            f'{sheet.name}: "{titles[0][:200]}" was taken as the title. If it is a comment, add a title.'
-        )
-    if "label" in roles and len(chosen) > 1:
-        del roles["label"]  # It cannot be known which of the answers a label is for.
-
-    # A form may have "Comments" after each rating, and these are different questions.
-    times = Counter(normalise_name(titles[i]).rstrip(".") for i in chosen)
-    questions = {
-        i: " ".join(titles[i].split())
-        + f" (column {i + 1})" * (times[normalise_name(titles[i]).rstrip(".")] > 1)
-        for i in chosen
-    }
-    nothing = pl.lit(None, pl.String)
-    parts: list[pl.DataFrame] = []
-    for i in chosen or [None]:  # type: ignore[list-item]
-        given = {role: cells[at] for role, at in roles.items()}
-        if i is not None:
-            given["text"] = cells[i] if keys[i] == "text" else _without_entities(cells[i])
-        asked = nothing if i is None or keys[i] == "text" else pl.lit(questions[i])
-        values = {name: given.get(name, asked if name == "question" else nothing) for name in COLUMNS[1:]}
-        if parts:
-            values["image"] = nothing
-        parts.append(body.select(row="_row", **values))
-    return Comments(pl.concat(parts).sort("row", maintain_order=True), tuple(notes))
+def _key(column: Column) -> str:
+    return column_key(column.title[:300])
 
 
-def _read_analysis(sheet: Sheet, columns: Sequence[str]) -> Comments | None:
-    """Moodle Feedback's "Export to Excel": a date and counts, then each question with its answers."""
-    starts = [[normalise_name(cell) for cell in row[:3]] for row in sheet.top()[:6]]
-    if (header := ["label", "question", "responses"]) not in starts[2:]:
-        return None
-    items = (
-        sheet.cells.slice(starts.index(header) + 1)
-        .select(
-            row="_row",
-            item=pl.nth(2).is_not_null().cum_sum(),
-            question=pl.nth(2).forward_fill(),
-            text=pl.nth(3),
-            # A multiple choice has its options side by side, with counts under them.
-            options=pl.nth(min(4, sheet.cells.width - 1)).is_not_null() & (sheet.cells.width > 4),
-        )
-        .filter(pl.col("item") > 0, ~pl.col("options").any().over("item"))
-        .partition_by("item")
+def _find_roles(survey: Survey, is_table_of_posts: bool) -> dict[str, Column]:
+    """The first column for each of `ROLES`, and in a table of posts those of themes and requests."""
+    roles: dict[str, Column] = {}
+    for column in survey.columns if survey.has_row_per_student else ():
+        for role in ROLES:
+            if role not in roles and has_role(role, column):
+                roles[role] = column
+        # In a survey, "Request" is a question like any other.
+        is_request = _key(column) == "request" and content_of(column) is not Content.COMMENTS
+        if is_table_of_posts and (is_request or _key(column) == "themes"):
+            roles.setdefault(_key(column), column)
+    return roles
+
+
+def _named_column(name: str, columns: list[Column], sheet: str) -> Column:
+    """The column that the user means by a title, a short name, a number, or the start of a title."""
+    key = normalise_name(name)
+    matches = (
+        [c for c in columns if key in (normalise_name(c.title), normalise_name(c.short_name) or None)]
+        or [c for c in columns if key == str(c.number)]
+        or [c for c in columns if normalise_name(c.title).startswith(key)]
     )
-    titles = [item["question"][0] for item in items]
-    kinds = {i: holds(titles[i], item["text"]) for i, item in enumerate(items)}
-    named = list(dict.fromkeys(_column(column, titles, sheet.name) for column in columns))
-    chosen, notes = (named, []) if named else _find_comments(sheet.name, titles, kinds, False)
-    table = pl.concat(items[i] for i in chosen)
-    absent = {name: pl.lit(None, pl.String) for name in COLUMNS if name not in table}
-    return Comments(table.with_columns(**absent).select(COLUMNS), tuple(notes))
-
-
-def _header(sheet: Sheet, columns: Sequence[str]) -> int:
-    """The first row that is about as full as any: rows above it are a title or a summary."""
-    top = sheet.top()[:30]
-    if [normalise_name("".join(row[:2])).replace(" ", "") for row in top[:2]] == ["startdateenddate"] * 2:
-        return 1  # Qualtrics has short names above its questions.
-    filled = [sum(map(bool, row)) for row in top]
-    named = {"text", "comment", "comments", *map(column_key, columns)}
-    wide = [i for i, cells in enumerate(filled) if cells >= min(max(filled), max(2, 0.7 * max(filled)))]
-    titled = [i for i in wide[:5] if named & {column_key(cell[:300]) for cell in top[i]}]
-    # A title above a single column is as full as the question under it.
-    asking = [i for i in wide[:2] if max(filled) == 1 and "".join(top[i]).endswith("?")]
-    position = (titled or asking or wide)[0]
-    lone = [
-        cell
-        for row in top[:position]
-        for cell in row
-        if cell.endswith("?") or column_key(cell[:300]) in named
-    ]
-    if lone and not titled and not any(cell.endswith("?") or is_bookkeeping(cell) for cell in top[position]):
-        row = sheet.cells["_row"][position]
-        raise InputError(
-            f'{sheet.name}: "{lone[-1][:200]}" looks like the only title, but row {row} '
-            'has several cells. Put each comment in "quotes", or save the table as .xlsx. '
-            "If that row has the titles, remove what is above it."
-        )
-    return position
-
-
-def _column(name: str, titles: list[str], sheet: str) -> int:
-    exact = [i for i, title in enumerate(titles) if normalise_name(title) == normalise_name(name)]
-    if not exact and name.strip().isdecimal() and len(name) < 6 and 1 <= int(name) <= len(titles):
-        return int(name) - 1
-    found = exact or [
-        i for i, title in enumerate(titles) if normalise_name(title).startswith(normalise_name(name))
-    ]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        numbers = listing(str(i + 1) for i in found)
+    if len(matches) > 1:
+        numbers = listing(str(column.number) for column in matches)
         raise InputError(
             f'{sheet}: "{name}" could be columns {numbers}. Give the number of the one you mean.'
         )
-    raise UnclearColumnError(f'{sheet} has no column "{name}". {suggest(name, titles)}')
+    if not matches:
+        raise UnclearColumnError(
+            f'{sheet} has no column "{name}". {suggest(name, [c.title for c in columns])}'
+        )
+    return matches[0]
 
 
-def _find_comments(
-    sheet: str, titles: list[str], kinds: dict[int, Holds], has_images: bool
-) -> tuple[list[int], list[str]]:
-    """The columns of free text, and a note on any that might be."""
-    clear, doubtful, rest = (
-        [i for i, kind in kinds.items() if kind is wanted]
-        for wanted in (Holds.COMMENTS, Holds.OTHER_WORDS, Holds.NO_WORDS)
-    )
-    # The only question there is holds the comments, though each be one word.
-    if not (clear or doubtful) and len(rest) == 1 and invites_comments(titles[rest[0]]):
-        clear = rest
+def _choose_comments(sheet: str, contents: dict[Column, Content], has_images: bool) -> list[Column]:
+    """The columns of comments. With none that is clear, the user must choose, unless there are pictures."""
+
+    def holding(*kinds: Content) -> list[Column]:
+        return [column for column, content in contents.items() if content in kinds]
+
+    clear, doubtful = holding(Content.COMMENTS), holding(Content.OTHER_TEXT)
+    rest = [column for column in holding(Content.SCALE, Content.NO_TEXT) if not _is_metadata(column)]
+    # The only question there is holds the comments, even if each is one word.
+    if not (clear or doubtful) and len(rest) == 1 and invites_comments(rest[0].title):
+        return rest
     if clear or (has_images and not doubtful):
-        return clear, _not_read(sheet, [titles[i] for i in doubtful])
-    choices = [titles[i] for i in doubtful or rest] or titles
+        return clear
+    choices = tuple(column.title for column in doubtful or rest or contents)
     if not choices:
         raise UnclearColumnError(f"{sheet} has no question with written answers.")
     quoted = listing((f'"{title}"' for title in choices), 15)
@@ -244,9 +197,46 @@ def _find_comments(
     )
 
 
-def _not_read(sheet: str, titles: list[str]) -> list[str]:
-    left = listing((f'"{title}"' for title in titles), 15)
-    return [f"{sheet}: not read as comments: {left}. To choose columns, use --column."] if left else []
+def _is_metadata(column: Column) -> bool:
+    return column.declared is Content.METADATA or is_metadata_title(column.title)
+
+
+def _notes_on(left_out: Mapping[Column, Content], sheet: str) -> list[str]:
+    """Account for the columns of text that were not read. Each that could hold a comment is named."""
+    doubtful, others = [], []
+    for column, content in left_out.items():
+        if content in (Content.COMMENTS, Content.OTHER_TEXT):
+            doubtful.append(f'"{column.title[:200]}" (column {column.number})')
+        else:
+            others.append(f'"{column.title[:60]}"')
+    notes = []
+    if doubtful:
+        notes.append(
+            f"{sheet}: not read as comments: {listing(doubtful, len(doubtful))}. "
+            "To choose columns, use --column."
+        )
+    if others:
+        more = " `groupwork inspect` lists every column." if len(others) > 8 else ""
+        notes.append(f"{sheet}: left out as scales, names or dates: {listing(others, 8)}.{more}")
+    return notes
+
+
+def _stack(chosen: list[Column], roles: dict[str, Column]) -> pl.DataFrame:
+    """`COLUMNS`, with a row for each answer in the chosen columns, or for each picture if none is chosen."""
+    shared = {role: column.cells for role, column in roles.items()}
+    parts = [] if chosen else [{"row": roles["image"].rows, **shared}]
+    # A form may have "Comments" after each rating, and these are different questions.
+    repeats = Counter(_spelling_key(column.title) for column in chosen)
+    for column in chosen:
+        part = {"row": column.rows, "text": column.cells}
+        if _key(column) != "text":
+            number = f" (column {column.number})" if repeats[_spelling_key(column.title)] > 1 else ""
+            question = pl.repeat(column.title + number, len(column.rows), eager=True)
+            part |= {"text": _without_entities(column.cells), "question": question}
+        parts.append(part | shared)
+        shared.pop("image", None)  # A student's picture counts once, with the first answer.
+    empty = pl.DataFrame(schema=dict.fromkeys(COLUMNS, pl.String) | {"row": pl.Int64})
+    return pl.concat([empty, *map(pl.DataFrame, parts)], how="diagonal").sort("row", maintain_order=True)
 
 
 def _without_entities(cells: pl.Series) -> pl.Series:
