@@ -1,10 +1,14 @@
-"""Feedback: accuracy on both real sets, the paper's experiments, and speed.
+"""Feedback: accuracy on real comments, the paper's experiments, and speed.
 
-python benchmarks/feedback.py [untrained] [trained] [paper] [languages] [speed] [commands]
+python benchmarks/feedback.py [tags] [concerns] [corrections] [untrained] [trained] [paper] [languages]
+    [speed] [commands]
 """
 
 import os
 import tempfile
+import tomllib
+from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,9 +21,98 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 
 from groupwork.api import feedback
-from groupwork.feedback.sentiment.model import TEXT_ENCODER
+from groupwork.feedback.text import TEXT_ENCODER
 
 SETS = {name: SHARED / "data" / "feedback" / name / "posts.csv" for name in ("herath", "mvsa_single")}
+
+ASPECTS = SHARED / "data" / "feedback" / "herath_aspects" / "comments.csv"
+DATA = Path(__file__).parent / "data"
+
+
+def digest(text):
+    """A comment's hash. An odd first byte holds it out; the second picks a third to be model-labelled."""
+    return sha256(" ".join(text.casefold().split()).encode()).digest()
+
+
+def aspects(held_out=True):
+    """One half of the comments that people gave aspects and suggestions. Design looks only at the other."""
+    comments = pl.read_csv(ASPECTS)
+    return comments.filter(pl.Series([bool(digest(text)[0] % 2) == held_out for text in comments["text"]]))
+
+
+def predict_texts(texts, model=None):
+    with tempfile.TemporaryDirectory() as folder:
+        pl.DataFrame({"text": texts}).write_parquet(path := Path(folder) / "comments.parquet")
+        return feedback.predict(path, model).table
+
+
+def show_f1(what, truth, found):
+    """Shows precision, recall and F1 with its bootstrap interval, beside the F1 of tagging every comment."""
+    truth, found = np.asarray(truth), np.asarray(found)
+    draws = np.random.default_rng(0).integers(len(truth), size=(2000, len(truth)))
+    low, high = np.quantile(
+        2 * (truth & found)[draws].sum(1) / (1 * truth + found)[draws].sum(1), [0.025, 0.975]
+    )
+    precision, recall = truth[found].mean(), found[truth].mean()
+    f1, always = f1_score(truth, found), f1_score(truth, np.ones_like(truth))
+    show(
+        f"{what} ({truth.sum()} of {len(truth)}): precision, recall, F1, F1 of tagging all",
+        f"{precision:.2f} {recall:.2f} {f1:.3f} ({low:.2f} to {high:.2f}) {always:.2f}",
+    )
+    return f1
+
+
+def has_any(column, names):
+    return column.str.contains_any(names).fill_null(False).to_numpy()
+
+
+def tags():
+    """Requests and five themes on the held-out half."""
+    comments = aspects()
+    table = predict_texts(comments["text"])
+    show_f1("requests", comments["suggestion"], table["request"])
+    by_people = {
+        "materials": (["Subject_Material"], ["Slides and materials"]),
+        "assessment": (["CA", "End_Exam"], ["Exams and quizzes", "Assignments and projects"]),
+    }
+    scores = [
+        show_f1(name, has_any(comments["aspects"], theirs), has_any(table["themes"], ours))
+        for name, (theirs, ours) in by_people.items()
+    ]
+    labelled = table.filter(pl.Series([digest(text)[1] % 3 == 0 for text in comments["text"]]))
+    labelled = labelled.unique("text", maintain_order=True)
+    for theme, digests in tomllib.loads((DATA / "feedback_themes.toml").read_text()).items():
+        truth = [digest(text).hex()[:8] in digests for text in labelled["text"]]
+        scores.append(show_f1(f"{theme}, model-labelled", truth, has_any(labelled["themes"], [theme])))
+    show("five themes: mean F1", float(np.mean(scores)))
+
+
+def concerns():
+    """The share flagged of planted concerns, harmless look-alikes, and the held-out real comments."""
+    planted = tomllib.loads((DATA / "feedback_concerns.toml").read_text())
+    for kind, texts in (planted | {"real comments": aspects()["text"]}).items():
+        show(f"{kind}: flagged", f"{predict_texts(texts)['concern'].sum()} of {len(texts)}")
+
+
+def corrections():
+    """Scores on the held-out half, after people's labels for part of the other serve as corrections."""
+    held_out, theme = aspects(), "Slides and materials"
+    for rows in (100, 400):
+        some = aspects(held_out=False).sample(rows, seed=0)
+        ready = predict_texts(some["text"])["themes"].fill_null("")
+        themes = [
+            ";".join([*(name for name in cell.split(";") if name != theme), *([theme] if has_it else [])])
+            for cell, has_it in zip(ready, has_any(some["aspects"], ["Subject_Material"]), strict=True)
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            corrected = some.select("text", request="suggestion", themes=pl.Series(themes))
+            corrected.write_csv(path := Path(folder) / "corrected.csv")
+            model = feedback.train(path)
+        print(model.corrections_.summary)
+        table = predict_texts(held_out["text"], model)
+        show_f1(f"{rows} rows, requests", held_out["suggestion"], table["request"])
+        truth = has_any(held_out["aspects"], ["Subject_Material"])
+        show_f1(f"{rows} rows, materials", truth, has_any(table["themes"], [theme]))
 
 
 def split(name):
@@ -37,7 +130,7 @@ def show_scores(what, truth, predicted):
 
 
 def show_certain_half(what, model, posts, truth):
-    reading = model.read(posts)
+    reading = model.predict_in_detail(posts)
     wrong = model.labels_[reading.predicted] != truth
     half = wrong[np.argsort(reading.uncertainty, kind="stable")[: len(wrong) // 2]]
     show(f"{what}: errors in the more certain half, against all", half.mean() / wrong.mean())
@@ -122,30 +215,30 @@ def languages():
 
 
 def speed():
-    """Comments a second with no cache, against a default pipeline on the same model."""
+    """Sentiment with no cache, in comments a second, against a default pipeline on the same encoder."""
     from transformers import AutoTokenizer, T5EncoderModel, pipeline
 
-    comments = pl.read_csv(SETS["herath"]).filter(split="test").select("text")
+    comments = pl.read_csv(SETS["herath"]).filter(split="test").sample(fraction=1, shuffle=True, seed=0)
     peer = pipeline(
         "feature-extraction",
         T5EncoderModel.from_pretrained(TEXT_ENCODER),
         tokenizer=AutoTokenizer.from_pretrained(TEXT_ENCODER),
     )
     model = feedback.ready_model()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "comments.csv"
-        for rows in (30, len(comments)):
-            comments.head(rows).write_csv(path)
-            texts = comments["text"].head(rows).to_list()
-            with patch.dict(os.environ, GROUPWORK_CACHE="off"):
-                contenders = {
-                    "groupwork": lambda: feedback.predict(path, model),
-                    "pipeline": lambda texts=texts: peer(texts),
-                }
-                seconds = side_by_side(contenders, repeats=3 if rows < 100 else 2, warm=rows < 100)
-            for who, taken in seconds.items():
-                show(f"{rows} comments, {who}: comments a second", rows / taken)
-            show(f"{rows} comments: times the pipeline's speed", seconds["pipeline"] / seconds["groupwork"])
+    texts = iter(comments["text"])
+    for rows in (20, 160):
+        # Each turn gets new comments, so that no encoding is remembered from the turn before.
+        batches = [list(islice(texts, rows)) for _ in range(3 if rows < 100 else 2)]
+        ours, theirs = iter(batches), iter(batches)
+        contenders = {
+            "groupwork": lambda turns=ours: model.predict(next(turns)),
+            "pipeline": lambda turns=theirs: peer(next(turns)),
+        }
+        with patch.dict(os.environ, GROUPWORK_CACHE="off"):
+            seconds = side_by_side(contenders, repeats=2, warm=rows < 100)
+        for who, taken in seconds.items():
+            show(f"{rows} comments, {who}: comments a second", rows / taken)
+        show(f"{rows} comments: times the pipeline's speed", seconds["pipeline"] / seconds["groupwork"])
 
 
 def commands():
@@ -160,11 +253,10 @@ def command_lines(out, times):
     posts.with_columns(image=f"{SETS['mvsa_single'].resolve().parent}/" + pl.col("image")).write_csv(
         out / "posts.csv"
     )
-    report = ["predict", text, "--report", out / "report.html"]
+    report = ["predict", text, "--report", out / "report.html", "--out", out / "labels.xlsx"]
     runs = {
-        "predict --out": ("off", ["predict", text, "--out", out / "labels.xlsx"]),
-        "predict --report": (out, report),
-        "predict --report, again": (out, report),
+        "predict": (out, report),
+        "predict, again": (out, report),
         "train": (out / "cache", ["train", text, "--out", out / "model.safetensors"]),
         "predict, with pictures": ("off", ["predict", out / "posts.csv", "--any-image-path"]),
     }
@@ -174,4 +266,4 @@ def command_lines(out, times):
 
 
 if __name__ == "__main__":
-    run_parts(untrained, trained, paper, languages, speed, commands)
+    run_parts(tags, concerns, corrections, untrained, trained, paper, languages, speed, commands)

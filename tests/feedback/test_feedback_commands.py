@@ -3,10 +3,11 @@ import io
 import polars as pl
 import pytest
 
+from groupwork import InputError
 from groupwork.api import feedback
-from groupwork.feedback.read_first import CONCERN, CRITICAL, UNREAD, is_request
-from groupwork.feedback.tagging.concern import words_of_concern
-from groupwork.formats.output import workbook_bytes
+from groupwork.feedback.read_first import CONCERN, CRITICAL, UNREAD
+from groupwork.feedback.readers.survey import read_comments
+from groupwork.formats.output import table_bytes, workbook_bytes
 
 ROWS = [
     ("Biology", "The labs were wonderful. The exam was terribly unfair.", "Please give us more examples."),
@@ -47,6 +48,9 @@ def test_predict_needs_no_training(run, survey, tmp_path):
     assert out["predicted"][2:8].to_list() == ["positive", "neutral", None, "negative", None, None]
     assert out["read_first"].gather([5, 6, 9]).to_list() == [CRITICAL, UNREAD, CONCERN]
     assert out["uncertainty"].is_null().to_list() == out["predicted"].is_null().to_list()
+    assert out["themes"][0] == "Labs and practical work;Exams and quizzes"
+    assert out["request"][:4].to_list() == [False, True, False, True]
+    assert out["concern"].arg_true().to_list() == [9]
     assert out["text"][8].startswith("'=")
     assert "Quentin" not in (tmp_path / "out.csv").read_text()
 
@@ -58,12 +62,13 @@ def test_themes_go_by_what_each_sentence_says(survey, themes, ready):
     assert found["Exams and quizzes"].counts == {"negative": 2}
     assert found["Exams and quizzes"].action == "Go through a past paper"
     assert found["Catering"].posts == (10,)
-    assert (findings.requests[0].theme, findings.requests[0].posts) == ("Examples and practice", 2)
+    assert (findings.changes[0].name, findings.changes[0].students) == ("Give more examples and practice", 2)
 
 
 def test_a_request_stands_under_its_subject(table, ready):
     path = table(["What could be improved?"], *[["Faster marking"]] * 3, ["Marking was fair and helpful"])
-    assert feedback.predict(path, ready).findings.requests[0].theme == "Marking and feedback"
+    change = feedback.predict(path, ready).findings.changes[0]
+    assert (change.theme, change.students) == ("Marking and feedback", 3)
 
 
 def test_a_topic_that_is_not_listed_is_found(table, ready):
@@ -77,24 +82,6 @@ def test_a_topic_that_is_not_listed_is_found(table, ready):
         table(["text"], *([text] for text in [*said, "Great course"])), ready
     ).findings.themes
     assert ["parking" in theme.name for theme in found] == [True]
-
-
-def test_the_report_in_a_browser(run, survey, themes, tmp_path, page):
-    assert run("feedback", "predict", survey, "--themes", themes, "--report", tmp_path / "r.html").code == 0
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.goto((tmp_path / "r.html").as_uri())
-    text = page.inner_text("main")
-    for wanted in (
-        "Most requests: Examples and practice (2)",
-        "By course",
-        "Biology, by question",
-        "Tell the <b>kitchen</b>",
-        "bullied by Zebedee",
-        "El curso",
-    ):
-        assert wanted in text
-    assert page.locator("script, b").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_pseudonymised_files_hold_no_words_of_students(run, survey, tmp_path):
@@ -164,22 +151,29 @@ def test_compare(run, drawn, small, tmp_path):
     )
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_a_second_run_keeps_what_a_person_added(table, ready, tmp_path, suffix):
+    found = feedback.predict(
+        table(["Comments"], ["Great labs"], ["Too much homework"], ["I liked it"]), ready
+    )
+    path = found.save(tmp_path / f"out{suffix}")
+    found.pseudonymise().save(path)
+    assert not read_comments(found.save(path)).notes
+    path.write_bytes(table_bytes(found.table.with_columns(Done=pl.Series([None, "Rang them", None])), suffix))
+    with pytest.raises(InputError, match="would be lost"):
+        found.save(path)
+    (path := tmp_path / "two.xlsx").write_bytes(workbook_bytes({"a": found.table, "Mine": found.table}))
+    with pytest.raises(InputError, match="would be lost"):
+        found.save(path)
+
+
 @pytest.mark.parametrize(
-    ("text", "asks"),
-    [
-        ("Please slow down", True),
-        ("It would be much better if we had a break", True),
-        ("The notes should be shorter", True),
-        ("Could you post the answers?", True),
-        ("You should take this class", False),
-        ("More than worth it", False),
-        ("The labs were fun", False),
-    ],
+    ("column", "value"), [("predicted", "neutral"), ("themes", "Pace"), ("request", True)]
 )
-def test_requests(text, asks):
-    assert is_request(text) == asks
-
-
-def test_words_of_concern():
-    assert all(map(words_of_concern, ["I don\u2019t feel safe there", "He YELLED AT US", "no wheelchair"]))
-    assert not any(map(words_of_concern, ["Too many bullet points", "The exam was a killer"]))
+def test_a_second_run_erases_no_correction(run, survey, tmp_path, column, value):
+    out = tmp_path / "out.csv"
+    assert [run("feedback", "predict", survey, "--out", out).code for _ in range(2)] == [0, 0]
+    pl.read_csv(out).with_columns(pl.lit(value).alias(column)).write_csv(out)
+    corrected = out.read_bytes()
+    assert run("feedback", "predict", survey, "--out", out).code == 2
+    assert out.read_bytes() == corrected

@@ -1,20 +1,24 @@
-"""Student feedback: how comments feel, what they are about, and which to read first."""
+"""Student feedback: how comments feel, what they are about, what they ask for, and which to read first."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from groupwork.data.errors import InputError
-from groupwork.data.words import count
-from groupwork.feedback.posts import Feedback, Post, feedback_cases, read_feedback
-from groupwork.feedback.result import Prediction
-from groupwork.feedback.sentiment.labelling import predict_posts
-from groupwork.feedback.sentiment.model import MODALITIES, Reader
+from groupwork.feedback.posts import Feedback, Post, read_feedback
+from groupwork.feedback.result import Prediction, predict_feedback
+from groupwork.feedback.sentiment.cases import sentiment_cases
+from groupwork.feedback.sentiment.methods import METHODS, build_model, paper_plan
+from groupwork.feedback.sentiment.model import SentimentModel
+from groupwork.feedback.sentiment.picture_encoders import SIGLIP
 from groupwork.feedback.sentiment.stacked import Stacked
 from groupwork.feedback.tagging.themes import read_themes
-from groupwork.learning.experiment import Experiment, Methods, Plan, checked_settings, run_evaluation
+from groupwork.feedback.text import TEXT_ENCODER
+from groupwork.feedback.training import feedback_experiment
+from groupwork.formats.study.source import File
+from groupwork.learning.experiment import Experiment, Plan, run_evaluation
 from groupwork.learning.scores import Evaluation
 from groupwork.reports.comparison import Comparison, compare_plan
 
@@ -32,112 +36,162 @@ __all__ = [
     "train",
 ]
 
-Place = str | PathLike[str]
-METHODS: Methods[Reader] = Methods(
-    "feedback",
-    {
-        "stacked": "feedback.sentiment.stacked:Stacked",
-        "fusion": "feedback.sentiment.fusion:Fusion",
-        "concatenate": "feedback.sentiment.fusion:Concatenation",
-        "average": "feedback.sentiment.fusion:Average",
-    },
-)
-load_model = METHODS.load
+
+def predict(
+    data: File | Feedback,
+    model: File | SentimentModel | None = None,
+    themes: File | None = None,
+    *,
+    against: File | Feedback | None = None,
+    between: Sequence[str] = (),
+) -> Prediction:
+    """Find each comment's sentiment, themes, request and concern. This needs no training.
+
+    Args:
+        data: The path of a table or survey export, or what `read` made of one.
+        model: A model from `train`, or its path. By default, the ready model.
+        themes: The path of a table with the columns `theme`, `action` and `words`.
+        against: The comments of another term or course, to compare these with.
+        between: Two courses in `data` to compare. If it has exactly two, they are compared anyway.
+
+    Returns:
+        The result: see `table`, `findings`, `contrast`, `save(path)`, `save_report(path)` and `to_pandas()`.
+
+    Example:
+        >>> found = feedback.predict("spring.xlsx", against="autumn.xlsx")
+        >>> [(change.name, change.students) for change in found.findings.changes[:3]]
+    """
+    posts, other = read(data), read(against) if against else None
+    if not isinstance(model, SentimentModel):
+        model = load_model(model) if model else ready_model()
+    learned = model.corrections_.themes if model.corrections_ else ()
+    listed = read_themes(Path(themes) if themes else None, learned)
+    return predict_feedback(posts, model, listed, other, [between] if isinstance(between, str) else between)
 
 
 def read(
-    data: Place | Feedback,
+    data: File | Feedback,
     columns: Sequence[str] = (),
     course: str | None = None,
     any_image_path: bool = False,
 ) -> Feedback:
-    """The posts in a table or survey export. `columns` and `course` name columns where that is unclear."""
-    if not isinstance(data, str | PathLike | Feedback):
+    """Read the posts in a table or survey export, saying which columns to use where that is unclear.
+
+    Args:
+        data: The path of a CSV, TSV, XLSX or Parquet file.
+        columns: The columns of comments, each by its title, the start of its title, or its number.
+        course: The column that names the course or term.
+        any_image_path: Also open pictures outside the table's folder.
+
+    Returns:
+        The posts, which every other function here takes in place of a path. See `table` and `notes`.
+
+    Example:
+        >>> feedback.predict(feedback.read("survey.csv", ["What should we change"], course="Term"))
+    """
+    if isinstance(data, Feedback):
+        return data
+    if not isinstance(data, str | PathLike):
         raise InputError(
             "Give the path of a table. For a list of comments, use ready_model().predict(comments)."
         )
-    columns = [columns] if isinstance(columns, str) else columns
-    return data if isinstance(data, Feedback) else read_feedback(Path(data), columns, course, any_image_path)
+    return read_feedback(
+        Path(data), [columns] if isinstance(columns, str) else columns, course, any_image_path
+    )
 
 
-def ready_model(**settings: Any) -> Reader:
-    """The default method, fitted on the built-in examples alone."""
-    return Stacked(**settings).ready()
+def ready_model(
+    *, encoder: str = TEXT_ENCODER, picture_encoder: str = SIGLIP, modality: str = "both"
+) -> SentimentModel:
+    """Fit the default sentiment method on the built-in, model-written examples alone.
+
+    Args:
+        encoder: The text encoder's name on Hugging Face, or its folder.
+        picture_encoder: The same for pictures. It must be a SigLIP model.
+        modality: "both", or "text" or "picture" to ignore the other.
+
+    Returns:
+        A scikit-learn classifier of strings or `Post`s, as positive, neutral or negative.
+
+    Example:
+        >>> feedback.ready_model().predict(["The labs were great", "The lectures went too fast"])
+    """
+    return Stacked(encoder=encoder, picture_encoder=picture_encoder, modality=modality).fit_starter_examples()
 
 
-def experiment(data: Place | Feedback, method: str | None = None, **settings: Any) -> Experiment[Reader]:
-    """A method with `settings`, such as `encoder` or `regions`, and a table's labelled posts."""
-    return Experiment(_estimator(method, settings), feedback_cases(read(data)))
+def load_model(path: File) -> SentimentModel:
+    """Read a model of feedback.
 
+    Args:
+        path: A file made by `feedback train` or by `save_model`. Reading it runs no code.
 
-def _estimator(method: str | None, settings: dict[str, Any]) -> Reader:
-    kind = METHODS(method)
-    return kind(**checked_settings(kind, settings))
+    Returns:
+        The model, with its held-out scores and any corrections of themes and requests.
 
-
-def plan(data: Place | Feedback, **settings: Any) -> Plan[Reader]:
-    """The paper's experiments. Those that need pictures or hashtags are left out where the data has none."""
-    cases = feedback_cases(read(data))
-    pictures = any(post.image for post in cases.inputs)
-    texts, hashtags = (any(mark in post.text and post.text for post in cases.inputs) for mark in ("", "#"))
-    usual = {"modality": "both", "share": 1.0, "regions": 4}
-
-    @cache
-    def builder(method: str, *changes: tuple[str, Any]) -> Callable[[], Experiment[Reader]]:
-        return lambda: Experiment(_estimator(method, settings | dict(changes)), cases)
-
-    def row(method: str = "fusion", **changes: Any) -> Callable[[], Experiment[Reader]]:
-        return builder(
-            method, *((name, value) for name, value in changes.items() if usual.get(name) != value)
-        )
-
-    methods = list(METHODS.names)
-    tables = {"Methods": {method: row(method) for method in methods}}
-    if pictures and texts:
-        tables |= {f"Modality: {only}": {m: row(m, modality=only) for m in methods} for only in MODALITIES}
-    for share in (0.5, 0.75, 1.0):
-        tables[f"Share of the training data: {share:.0%}"] = {m: row(m, share=share) for m in methods}
-    if pictures:
-        tables["Key regions"] = {count(n, "region"): row(regions=n) for n in (1, 2, 4, 6, 8)}
-    parts = ["hashtags", "gate"] * hashtags + ["objects", "scene"] * pictures + ["shared", "private"]
-    tables["Parts switched off"] = {"whole model": row()} | {f"without {p}": row(without=(p,)) for p in parts}
-    return tables
+    Example:
+        >>> feedback.load_model("feedback.safetensors").predict(["Too much homework"])
+    """
+    return METHODS.load(path)
 
 
 def train(
-    data: Place | Feedback,
+    data: File | Feedback,
     method: str | None = None,
     *,
+    encoder: str | None = None,
+    picture_encoder: str | None = None,
+    modality: str | None = None,
     hold_out: str | None = None,
     folds: int | None = None,
     jobs: int | None = None,
+    seed: int = 0,
     **settings: Any,
-) -> Reader:
-    """Fit a model of sentiment on your labels, and score it on held-out posts.
+) -> SentimentModel:
+    """Learn from your labels of sentiment, and from your corrections of themes and requests.
 
     Args:
-        data: A table with `text` and `label`, or what `read` made of one.
-        method: "stacked" (the default), "fusion", "concatenate" or "average".
+        data: A table with `text`, and any of `label`, `themes` and `request`, or what `read` made of one.
+        method: For sentiment: "stacked" (the default), "fusion", "concatenate" or "average".
+        encoder: The text encoder's name on Hugging Face, or its folder.
+        picture_encoder: The same for pictures.
+        modality: "both" (the default), or "text" or "picture" to ignore the other.
         hold_out: A column, such as "course", whose values are held out whole. By default, texts are.
         folds: How many folds. By default the table's `split`, else one for each text up to 25, else 10.
         jobs: How many cores to use. By default all, where that pays.
-        **settings: The method's own settings, such as `encoder`, `regions` or `seed`.
+        seed: The same input and seed give the same result.
+        **settings: A fusion method's own settings, such as `regions=2` or `without=["gate"]`.
+
+    Returns:
+        The model. Its `held_out_` has the scores, and `caution` says if it should not be relied on.
 
     Example:
-        >>> feedback.predict("spring.xlsx", feedback.train("labelled.csv"))
+        >>> feedback.predict("spring.xlsx", feedback.train("corrected.xlsx"))
     """
-    return experiment(data, method, **settings).train(hold_out, folds, jobs)[0]
+    built = experiment(
+        data,
+        method,
+        encoder=encoder,
+        picture_encoder=picture_encoder,
+        modality=modality,
+        seed=seed,
+        **settings,
+    )
+    return built.train(hold_out, folds, jobs)[0]
 
 
 def evaluate(
-    data: Place | Feedback,
+    data: File | Feedback,
     method: str | None = None,
     *,
+    encoder: str | None = None,
+    picture_encoder: str | None = None,
+    modality: str | None = None,
     hold_out: str | None = None,
     folds: int | None = None,
     jobs: int | None = None,
-    test: Place | Feedback | None = None,
+    test: File | Feedback | None = None,
     control: str | Sequence[str] = (),
+    seed: int = 0,
     **settings: Any,
 ) -> Evaluation:
     """Score a sentiment method on posts that it has not seen, beside controls.
@@ -145,51 +199,107 @@ def evaluate(
     Args:
         data: A table with `text` and `label`, or what `read` made of one.
         method: "stacked" (the default), "fusion", "concatenate" or "average".
+        encoder: The text encoder's name on Hugging Face, or its folder.
+        picture_encoder: The same for pictures.
+        modality: "both" (the default), or "text" or "picture" to ignore the other.
         hold_out: A column, such as "course", whose values are held out whole. By default, texts are.
         folds: How many folds. By default the table's `split`, else one for each text up to 25, else 10.
         jobs: How many cores to use. By default all, where that pays.
         test: A second table to score on, in place of cross-validation.
-        control: Columns, such as "question", that each serve as a further control.
-        **settings: The method's own settings, such as `encoder`, `regions` or `seed`.
+        control: Columns, such as "question", that each serve as a further control for the method to beat.
+        seed: The same input and seed give the same result.
+        **settings: A fusion method's own settings, such as `regions=2` or `without=["gate"]`.
+
+    Returns:
+        The scores with their intervals: see `verdict`, `beats_controls`, `predictions()` and `to_pandas()`.
 
     Example:
-        >>> feedback.evaluate("labelled.csv", hold_out="course").verdict
+        >>> feedback.evaluate("labelled.csv", "fusion", hold_out="course").verdict
     """
-    build = partial(experiment, method=method, **settings)
+    build = partial(
+        experiment,
+        method=method,
+        encoder=encoder,
+        picture_encoder=picture_encoder,
+        modality=modality,
+        seed=seed,
+        **settings,
+    )
     return run_evaluation(build, data, test=test, hold_out=hold_out, folds=folds, jobs=jobs, control=control)
 
 
 def compare(
-    data: Place | Feedback,
+    data: File | Feedback,
     *,
+    encoder: str | None = None,
+    picture_encoder: str | None = None,
     hold_out: str | None = None,
     folds: int | None = None,
     jobs: int | None = None,
-    **settings: Any,
+    seed: int = 0,
 ) -> Comparison:
     """Score every sentiment method on the same folds, as in the paper's tables.
 
+    To compare two terms or courses, see `against` and `between` in `predict`.
+
     Args:
         data: A table with `text` and `label`, or what `read` made of one.
+        encoder: The text encoder's name on Hugging Face, or its folder.
+        picture_encoder: The same for pictures.
         hold_out: A column, such as "course", whose values are held out whole. By default, texts are.
         folds: How many folds. By default the table's `split`, else one for each text up to 25, else 10.
         jobs: How many cores to use. By default all, where that pays.
-        **settings: The method's own settings, such as `encoder`, `regions` or `seed`.
+        seed: The same input and seed give the same result.
+
+    Returns:
+        The tables: see `verdict`, `to_pandas()`, `save(path)` and `save_figures(folder)`.
 
     Example:
         >>> feedback.compare("labelled.csv").save("tables.html")
     """
-    return compare_plan(plan(data, **settings), hold_out, folds, jobs)
+    tables = plan(data, encoder=encoder, picture_encoder=picture_encoder, seed=seed)
+    return compare_plan(tables, hold_out, folds, jobs)
 
 
-def predict(
-    data: Place | Feedback, model: Place | Reader | None = None, themes: Place | None = None
-) -> Prediction:
-    """Each comment's sentiment, from `model` or the ready one. `themes` is the path of a table of them."""
-    listed, feedback = read_themes(Path(themes) if themes else None), read(data)
-    reader = model if isinstance(model, Reader) else load_model(model) if model else ready_model()
-    notes = [*feedback.notes, *feedback.picture_faults]
-    pictures = any(post.image for post in feedback.posts)
-    caution = " ".join(filter(None, [reader.caution, reader.picture_caution if pictures else None])) or None
-    table = predict_posts(feedback, reader)
-    return Prediction(feedback.name, table, reader, listed, caution=caution, notes=tuple(notes))
+def experiment(
+    data: File | Feedback,
+    method: str | None = None,
+    *,
+    encoder: str | None = None,
+    picture_encoder: str | None = None,
+    modality: str | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Experiment[SentimentModel]:
+    """Pair a method with a table's labelled posts, without fitting it.
+
+    Args:
+        data, method, encoder, picture_encoder, modality, seed, **settings: As for `train`.
+
+    Returns:
+        The `estimator` and the `cases`, which scikit-learn's own tools can take.
+
+    Example:
+        >>> built = feedback.experiment("labelled.csv")
+        >>> built.estimator.fit(built.cases.inputs, built.cases.names)
+    """
+    shared = {"encoder": encoder, "picture_encoder": picture_encoder, "modality": modality, "seed": seed}
+    return feedback_experiment(build_model(method, shared | settings), read(data))
+
+
+def plan(
+    data: File | Feedback, *, encoder: str | None = None, picture_encoder: str | None = None, seed: int = 0
+) -> Plan[SentimentModel]:
+    """List the experiments that `compare` would run, without running them.
+
+    Args:
+        data, encoder, picture_encoder, seed: As for `compare`.
+
+    Returns:
+        By each table's title and row's name, a function that builds that row's experiment.
+
+    Example:
+        >>> feedback.plan("labelled.csv")["Methods"]["fusion"]().evaluate()
+    """
+    settings = {"encoder": encoder, "picture_encoder": picture_encoder, "seed": seed}
+    return paper_plan(sentiment_cases(read(data)), settings)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from groupwork.data.study import TABLES
 from groupwork.data.words import normalise_name
-from groupwork.feedback.readers import survey, survey_columns
+from groupwork.feedback.readers.columns import UnclearColumnError, is_no_comment
+from groupwork.feedback.readers.survey import read_comments
 from groupwork.formats.readers import Describer, Description, Evidence
 from groupwork.formats.tables.reader import SUFFIXES
 
@@ -15,11 +16,11 @@ def describe_feedback(path: Path) -> Description | None:
     if not file.is_file() or file.suffix.lower() not in SUFFIXES or normalise_name(file.stem) in TABLES:
         return None
     try:
-        comments = survey.read_comments(file)
-    except survey.UnclearColumnError:
+        comments = read_comments(file)
+    except UnclearColumnError:
         return None
     table = comments.table
-    written = sum(not survey_columns.is_no_comment(text) for text in table["text"])
+    written = sum(not is_no_comment(text) for text in table["text"])
     counts = {
         f"{column}s": table.drop_nulls(column).group_by(column, maintain_order=True).len("answers").to_dicts()
         for column in ("question", "course", "label", "split")
@@ -30,6 +31,7 @@ def describe_feedback(path: Path) -> Description | None:
         "comments": written,
         "pictures": table["image"].count(),
         **counts,
+        "columns": comments.columns,
         "notes": list(comments.notes),
     }
 

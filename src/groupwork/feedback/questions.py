@@ -1,10 +1,10 @@
-"""What a question asks for, and so what a bare answer to it means."""
+"""What a survey question asks for, and so what a bare answer to it, such as "The exams", means."""
 
 import re
 
-from groupwork.feedback.text import plain
+from groupwork.data.words import normalise_name
 
-BARE_WORDS = 6
+MAX_BARE_WORDS = 6
 _ASKS_FOR_CHANGE = re.compile(
     r"\b((could|can|should|would|to)\b.*\b(improve\w*|change\w*|better|differently)|suggestions?"
     r"|improvements?)\b"
@@ -18,36 +18,39 @@ _ASKS_FOR_PRAISE = re.compile(
     r"\b((?<!would )you (most |really )?(like|enjoy|love)e?d?|best|favou?rite|strengths?"
     r"|(went|worked) well|most (useful|helpful|valuable|enjoyable))\b"
 )
-_CLOSED = re.compile(r"[\W\d]*(how|did|do|does|was|were|is|are|would|rate)\b")
+# "How did you like it?" and "Did you enjoy it?" leave the verdict to the student.
+_YES_NO_OR_RATING = re.compile(r"[\W\d]*(how|did|do|does|was|were|is|are|would|rate)\b")
 _EVERYTHING = re.compile(
     r"((almost|absolutely|pretty much|literally) )?(everything|all( of it)?|the whole \w+)"
 )
 _NOTHING = re.compile(
     r"((absolutely|literally) )?nothing( (at all|really|much))?|not (much|a lot)|very little"
 )
-_ALTER = r"(improve|change|add|fix|suggest|dislike)(e?d|ing|ments?|s)?"
+_CHANGE_VERB = r"(improve|change|add|fix|suggest|dislike)(e?d|ing|ments?|s)?"
+# Ways of saying "nothing to improve".
 _NO_CHANGE = (
     rf"nothing (\w+ )?(to( be)?|(needs?|could|should|has)( to)?( be)?"
-    rf"|(that )?i('d| would)?) {_ALTER}"
+    rf"|(that )?i('d| would)?) {_CHANGE_VERB}"
     r"( (on|about it))?"
     rf"|(i )?(would|do)(n'?t| not) (really )?change (anything|a thing)"
-    rf"|no {_ALTER}( (is |are )?(needed|required))?"
-    rf"|(i )?(don'?t|do not) think anything (needs|should)( to)?( be)? {_ALTER}"
-    rf"|(i )?(can|could)(n?'?t| ?not) (really )?think of any(thing)?( to {_ALTER})?"
+    rf"|no {_CHANGE_VERB}( (is |are )?(needed|required))?"
+    rf"|(i )?(don'?t|do not) think anything (needs|should)( to)?( be)? {_CHANGE_VERB}"
+    rf"|(i )?(can|could)(n?'?t| ?not) (really )?think of any(thing)?( to {_CHANGE_VERB})?"
 )
+# These mean the same, but only under a question that asks for faults or changes.
 _NO_FAULT = r"(nothing|none|not (much|really)|no|n/a)( (at all|really|much))?"
-# What follows begins after a mark, or with "it" or "everything". A "but" there takes the denial back.
-_THEN = (
+# The end of such an opening: punctuation, "it" or "everything". A "but" after it takes the opening back.
+_END_OF_OPENING = (
     r"( (really|at all|at the moment|right now))?"
     r"(\W*$|(\s*[,.!;:\u2013\u2014]|\s+-|(?= (it|everything)\b))\W*+"
     r"(?!(but|except|apart|other than|maybe|perhaps|just|only|(al)?though)\b))"
 )
-_DECLINES, _DECLINES_TO_FAULT = (
-    re.compile(rf"\s*({opening}){_THEN}", re.IGNORECASE)
+_OPENS_WITH_NO_CHANGE, _OPENS_WITH_NO_FAULT = (
+    re.compile(rf"\s*({opening}){_END_OF_OPENING}", re.IGNORECASE)
     for opening in (_NO_CHANGE, f"{_NO_CHANGE}|{_NO_FAULT}")
 )
 # An answer with one of these says something itself, where "The exams" only names a thing.
-_OWN_VIEW = re.compile(
+_STATES_AN_OPINION = re.compile(
     r"\b(i|is|are|was|were|it's|its|no|not|none|nothing|\w+n't|but|thanks?|good|great|fine|ok|okay|nice"
     r"|perfect|excellent|amazing|awesome|brilliant|(love|like|enjoy|hate)e?d?|keep|too|bad|boring|please"
     r"|more|less|fewer)\b"
@@ -56,40 +59,40 @@ _OWN_VIEW = re.compile(
 
 def asks_for_change(question: str | None) -> bool:
     """Whether a question is like "What could be improved?", so that any answer but praise is a request."""
-    return bool(question and _ASKS_FOR_CHANGE.search(plain(question[:500])))
+    return bool(question and _ASKS_FOR_CHANGE.search(normalise_name(question[:500])))
 
 
-def own_words(question: str | None, answer: str) -> str:
-    """An answer without an opening such as "Nothing to improve", which read alone seems a complaint."""
+def without_nothing_to_change(question: str | None, answer: str) -> str:
+    """Cut an opening such as "Nothing to improve" off an answer. Read alone, it would seem a complaint."""
     if not question:
         return answer
     text = answer[:200].replace("\u2019", "'")
-    if not (found := _DECLINES_TO_FAULT.match(text)):
+    if not (opening := _OPENS_WITH_NO_FAULT.match(text)):
         return answer
-    asked = plain(question[:500])
-    if _ASKS_FOR_PRAISE.search(_ASKS_FOR_BLAME.sub("", asked)):
+    wording = normalise_name(question[:500])
+    if _ASKS_FOR_PRAISE.search(_ASKS_FOR_BLAME.sub("", wording)):
         return answer
-    if not (asks_for_change(question) or _ASKS_FOR_BLAME.search(asked)):
-        found = _DECLINES.match(text)
-    return answer[found.end() :] if found else answer
+    if not (asks_for_change(question) or _ASKS_FOR_BLAME.search(wording)):
+        opening = _OPENS_WITH_NO_CHANGE.match(text)
+    return answer[opening.end() :] if opening else answer
 
 
-def implied_label(question: str | None, answer: str, complaint: bool) -> str | None:
+def implied_label(question: str | None, answer: str, is_complaint: bool) -> str | None:
     """The sentiment that a bare answer takes from its question, or None if the answer speaks for itself.
 
-    `complaint` says that the answer is clearly negative when read alone.
+    `is_complaint` says that the answer is clearly negative when read alone.
     """
-    if not question or len(answer.split()) > BARE_WORDS:
+    if not question or len(answer.split()) > MAX_BARE_WORDS:
         return None
-    asked, said = plain(question[:500]), " ".join(re.findall(r"[\w']+", plain(answer)))
-    blame, change = bool(_ASKS_FOR_BLAME.search(asked)), asks_for_change(question)
-    praise = bool(_ASKS_FOR_PRAISE.search(_ASKS_FOR_BLAME.sub("", asked)))
-    if praise == (blame or change) or (praise and _CLOSED.match(asked)):
+    wording, words = normalise_name(question[:500]), " ".join(re.findall(r"[\w']+", normalise_name(answer)))
+    wants_blame, wants_change = bool(_ASKS_FOR_BLAME.search(wording)), asks_for_change(question)
+    wants_praise = bool(_ASKS_FOR_PRAISE.search(_ASKS_FOR_BLAME.sub("", wording)))
+    if wants_praise == (wants_blame or wants_change) or (wants_praise and _YES_NO_OR_RATING.match(wording)):
         return None
-    if _NOTHING.fullmatch(said):
-        return "negative" if praise else None
-    if _EVERYTHING.fullmatch(said):
-        return "positive" if praise else "negative"
-    if complaint or not said or _OWN_VIEW.search(said):
+    if _NOTHING.fullmatch(words):
+        return "negative" if wants_praise else None
+    if _EVERYTHING.fullmatch(words):
+        return "positive" if wants_praise else "negative"
+    if is_complaint or not words or _STATES_AN_OPINION.search(words):
         return None
-    return "positive" if praise else "negative" if blame else "neutral"
+    return "positive" if wants_praise else "negative" if wants_blame else "neutral"

@@ -1,4 +1,4 @@
-"""What is in a comment's text: its body, its hashtags, its sentences and its language."""
+"""Preparing a comment's text for the encoders: its emoji, hashtags, spelling, sentences and language."""
 
 import json
 import re
@@ -6,10 +6,12 @@ import unicodedata
 from functools import cache, lru_cache
 
 from groupwork.data.extras import require
-from groupwork.data.words import normalise_name
 from groupwork.learning.pretrained import encoder_folder
 from groupwork.learning.text import MINILM
 
+TEXT_ENCODER = "google/flan-t5-small"
+# Put before each text, this makes the encoder attend to what the writer thinks of things.
+PROMPT = "Review sentiment?"
 ENGLISH = "en"
 _HASHTAG = re.compile(r"(?<![\w&])#(\w*[^\W\d]\w*)")
 _LINK = re.compile(r"https?://\S+|(?<!\w)@\w+")
@@ -21,11 +23,11 @@ _SENTENCE_END = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]+")
 # By how much another language must be likelier than English, as a log ratio: alone, or with unknown words.
-_SURELY, _PROBABLY = 14, 3
+_DECISIVE_MARGIN, _SLIGHT_MARGIN = 14, 3
 
 
-def spelled_out(text: str) -> str:
-    """The text with emoji and hashtags as words, which encoders know, and without links or handles."""
+def spell_out(text: str) -> str:
+    """Write emoji and hashtags as words, which encoders know, and drop links and @handles."""
     text = _HASHTAG.sub(lambda tag: _tag_words(tag[1]), _LINK.sub(" ", text))
     text = re.sub(r"[\U0001f3fb-\U0001f3ff\ufe0f]", "", text)  # Skin tones and other variants of an emoji.
     text = _EMOJI.sub(lambda emoji: f" {unicodedata.name(emoji[0], '').lower()} ", text)
@@ -33,50 +35,47 @@ def spelled_out(text: str) -> str:
     return " ".join(text.split())
 
 
-def plain(text: str) -> str:
-    """The text as patterns of words expect it: folded, with straight apostrophes."""
-    return normalise_name(text).replace("\u2019", "'")
+def unstretch(text: str) -> str:
+    """Respell English words that are drawn out for effect: "sooo boringgg" becomes "so boring"."""
 
-
-def unstretched(text: str) -> str:
-    """The text with English words drawn out for effect, as in "sooo boringgg", spelled as usual."""
-
-    def usual(found: re.Match[str]) -> str:
-        word = found[0].lower()
+    def respell(match: re.Match[str]) -> str:
+        word = match[0].lower()
         if not re.search(r"(.)\1(\1|$)", word) or word in _english_words():
-            return found[0]
-        two = re.sub(r"(.)\1{2,}", r"\1\1", word)
-        one = re.sub(r"(.)\1(\1+|$)", r"\1", word)
-        forms = [form for form in (one, two, re.sub(r"(.)\1$", r"\1", two)) if form in _english_words()]
+            return match[0]
+        doubled = re.sub(r"(.)\1{2,}", r"\1\1", word)
+        single = re.sub(r"(.)\1(\1+|$)", r"\1", word)
+        candidates = (single, doubled, re.sub(r"(.)\1$", r"\1", doubled))
+        forms = [form for form in candidates if form in _english_words()]
         # Of two words, the commoner: "good" before "god", and "so" before "soo".
-        return min(forms, key=_english_words().__getitem__, default=found[0])
+        return min(forms, key=_english_words().__getitem__, default=match[0])
 
-    return _WORD.sub(usual, text)
+    return _WORD.sub(respell, text)
 
 
 def split_hashtags(text: str) -> tuple[str, list[str]]:
-    """The body without its hashtags, and each different hashtag as words."""
+    """Split a post into its body and its different hashtags, each written as words."""
     text = _LINK.sub(" ", text)
     tags = dict.fromkeys(_tag_words(tag).lower() for tag in _HASHTAG.findall(text))
-    return spelled_out(_HASHTAG.sub(" ", text)), list(tags)
+    return spell_out(_HASHTAG.sub(" ", text)), list(tags)
 
 
 def _tag_words(tag: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", tag)
 
 
-def sentences(text: str) -> list[str]:
+def split_sentences(text: str) -> list[str]:
+    """The sentences and lines that have a word, without their bullets."""
     return [part.strip(" -*>\u2022") for part in _SENTENCE_END.split(text) if _WORD.search(part)]
 
 
 @lru_cache(maxsize=4096)  # Each fold of a training asks again.
-def language(text: str) -> str | None:
-    """A language code for `spelled_out` text, or None if it has no words.
+def detect_language(text: str) -> str | None:
+    """A language code for `spell_out` text, or None if it has no words.
 
     A few words tell little, and "Excellent!" is as much French as English. So a short text is English
     unless it also has words that English lacks.
     """
-    text = unstretched(text[:2000]).lower()
+    text = unstretch(text[:2000]).lower()
     words = _WORD.findall(text)
     if not words:
         return None
@@ -85,7 +84,8 @@ def language(text: str) -> str | None:
     if best == ENGLISH:
         return ENGLISH
     unknown = sum(word not in _english_words() for word in words) / len(words)
-    return best if margin > _SURELY or unknown == 1 or (margin > _PROBABLY and unknown >= 0.25) else ENGLISH
+    is_foreign = margin > _DECISIVE_MARGIN or unknown == 1 or (margin > _SLIGHT_MARGIN and unknown >= 0.25)
+    return best if is_foreign else ENGLISH
 
 
 @cache

@@ -1,184 +1,166 @@
-"""What a set of comments comes to: recurring themes, and what students ask for."""
+"""What a set of comments adds up to: its themes, and the changes that students ask for.
+
+Every count is of comments, and comes from the same tagged sentences as the table's columns.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from groupwork.data.arrays import Ints, Mask
-from groupwork.feedback.questions import asks_for_change, own_words
-from groupwork.feedback.read_first import CONCERN, is_request
-from groupwork.feedback.readers.survey_columns import is_no_comment
-from groupwork.feedback.sentiment.labelling import BY_QUESTION, READ
-from groupwork.feedback.sentiment.model import Reader
-from groupwork.feedback.tagging import themes as topics
-from groupwork.feedback.tagging.themes import Theme
-from groupwork.feedback.text import sentences, spelled_out
-from groupwork.learning.cache import Vectors
+from groupwork.data.arrays import Ints
+from groupwork.feedback.report.clustering import most_typical_first, paraphrase_groups, topic_words
+from groupwork.feedback.sentences import Sentences
+from groupwork.feedback.sentiment.model import SentimentModel
+from groupwork.feedback.tagging.themes import BUILT_IN
+from groupwork.feedback.tagging.training_examples import named_changes
 
-FEWEST = 2
-_OWN_THEMES, _REQUESTS, _QUOTES = 5, 50, 2
+_MAX_DISCOVERED_THEMES, _MAX_UNNAMED_CHANGES = 5, 20
 
 
 @dataclass(frozen=True)
-class Quote:
-    """A sentence, and the position of its comment in the table of predictions."""
+class Mention:
+    """What one comment says on one theme or change.
 
-    text: str
+    Attributes:
+        post: The comment's position in the table of predictions.
+        sentences: Its sentences on the subject.
+        label: Their sentiment. Praise with blame counts as neutral.
+        is_request: Whether any of them asks for something.
+    """
+
     post: int
+    sentences: tuple[str, ...]
+    label: str
+    is_request: bool
 
 
 @dataclass(frozen=True)
-class Recurring:
-    """A theme's comments. `counts` and `typical` go by the label of what each says on this theme."""
+class ThemeSummary:
+    """A theme's comments. A theme that `is_discovered` is on no list, and is named by a word of theirs."""
 
     name: str
-    posts: tuple[int, ...]
-    counts: dict[str, int]
-    typical: dict[str, list[Quote]]
-    requests: int
+    mentions: tuple[Mention, ...]
     action: str | None = None
-    listed: bool = True
+    is_discovered: bool = False
+
+    @property
+    def posts(self) -> tuple[int, ...]:
+        """The comments' positions in the table of predictions."""
+        return tuple(mention.post for mention in self.mentions)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many of the comments have each label, going by what they say on this theme."""
+        return dict(Counter(mention.label for mention in self.mentions))
+
+    @property
+    def requests(self) -> int:
+        """How many of the comments ask for something on this theme."""
+        return sum(mention.is_request for mention in self.mentions)
 
 
 @dataclass(frozen=True)
-class Requests:
-    """What is asked for on one theme, or on none. Each of the `alike` asks for much the same thing."""
+class Change:
+    """One thing that students ask for.
 
+    Attributes:
+        name: Such as "Slow down". None if the requests only resemble each other, and so need a quote.
+        theme: The theme that all the requests have, if there is one.
+        mentions: The comments that ask for it, the most typical first.
+        students: How many rows of the spreadsheet they come from. One row may answer several questions.
+    """
+
+    name: str | None
     theme: str | None
-    posts: int
-    alike: list[list[Quote]]
+    mentions: tuple[Mention, ...]
+    students: int
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """Themes and requests, the commonest first. `asking` has the position of every comment with a request."""
+    """The `themes` and `changes`, the commonest first, and the comments that have no theme."""
 
-    themes: list[Recurring]
-    requests: list[Requests]
-    asking: frozenset[int]
-
-
-@dataclass(frozen=True, eq=False)
-class _Sentences:
-    quotes: list[Quote]
-    vectors: Vectors
-    labels: list[str]
-    sure: Mask
-    asks: Mask
-    themes: list[int]
-
-    def one_each(self, rows: Ints) -> list[int]:
-        """The first of the rows from each comment."""
-        first: dict[int, int] = {}
-        for row in rows.tolist():
-            first.setdefault(self.quotes[row].post, row)
-        return list(first.values())
-
-    def flaws(self, row: int) -> tuple[bool, bool, bool]:
-        """A quote should show its label plainly, keep to one theme, and be neither a fragment nor a page."""
-        return not self.sure[row], self.themes[row] > 1, not 30 <= len(self.quotes[row].text) <= 220
-
-    def requests(self, theme: str | None, rows: Ints) -> Requests:
-        groups = topics.alike_groups(self.vectors[rows], 1, _REQUESTS)
-        alike = [[self.quotes[row] for row in self.one_each(rows[group])] for group in groups]
-        return Requests(theme, len(self.one_each(rows)), sorted(alike, key=len, reverse=True))
-
-    def recurring(self, theme: Theme, rows: Ints, listed: bool) -> Recurring:
-        said: dict[int, set[str]] = {}
-        for row in rows.tolist():
-            said.setdefault(self.quotes[row].post, set()).add(self.labels[row])
-        typical = {}
-        for label in sorted({self.labels[row] for row in rows}):
-            own = topics.most_typical(self.vectors, rows[[self.labels[row] == label for row in rows]])
-            different = {
-                self.quotes[row].text.casefold(): self.quotes[row] for row in sorted(own, key=self.flaws)[:20]
-            }
-            typical[label] = list(different.values())[:_QUOTES]
-        asking = {self.quotes[row].post for row in rows if self.asks[row]}
-        counts = Counter(map(_overall, said.values()))
-        return Recurring(theme.name, tuple(said), dict(counts), typical, len(asking), theme.action, listed)
+    themes: list[ThemeSummary]
+    changes: list[Change]
+    without_theme: ThemeSummary
 
 
-def _overall(labels: set[str]) -> str:
-    """One label for a comment's sentences on a theme: praise with blame is mixed, which counts as neutral."""
-    leaning = labels - {"neutral"}
-    return "neutral" if not leaning or leaning == {"negative", "positive"} else min(leaning)
-
-
-def find(table: pl.DataFrame, model: Reader, themes: Sequence[Theme]) -> Findings:
-    """Sentences are read one by one, since "Great labs. Unfair exam." says two things.
-
-    Comments of concern are left out, so that none is shown as typical or as a request.
-    """
-    read = table.with_row_index().filter(
-        pl.col("status").is_in([READ, BY_QUESTION]), pl.col("read_first").ne_missing(CONCERN)
-    )
-    implied = dict(read.filter(status=BY_QUESTION).select("index", "predicted").iter_rows())
-    quotes, prompted = [], []
-    for post, text, question in read.select("index", "text", "question").iter_rows():
-        said = own_words(question, text or "")
-        own = [Quote(sentence, post) for sentence in sentences(said) if not is_no_comment(sentence)]
-        quotes += own
-        prompted += [asks_for_change(question) and said == text] * len(own)
-    texts = [quote.text for quote in quotes]
-    vectors = topics.meanings([spelled_out(text) for text in texts])
-    has = topics.match_themes(texts, vectors, themes)
-    own_topics = _unlisted(quotes, vectors, np.flatnonzero(~has.any(axis=1)), model, max(3, len(read) // 200))
-    worded, prompt = np.array([is_request(text) for text in texts], bool), np.array(prompted, bool)
-    # Reading is the slow part, so a sentence that the findings cannot show goes without a label.
-    shown = np.unique(np.hstack([np.flatnonzero(has.any(axis=1) | worded | prompt), *own_topics.values()]))
-    reading = model.read([texts[row] for row in shown])
-    labels, sure = np.full(len(texts), "", object), np.zeros(len(texts), bool)
-    for row, label in zip(shown, model.labels_[reading.predicted].tolist(), strict=True):
-        labels[row] = implied.get(quotes[row].post, label)
-    sure[shown] = reading.uncertainty < 0.25
-    # "I wish she taught all my classes" is praise.
-    praise = labels == "positive"
-    asks = (worded & ~(sure & praise)) | (prompt & ~praise)
-    found = _Sentences(quotes, vectors, labels.tolist(), sure, asks, has.sum(axis=1).tolist())
-
-    recurring = [found.recurring(theme, np.flatnonzero(has[:, i]), True) for i, theme in enumerate(themes)]
-    recurring += [
-        found.recurring(Theme(f"\u201c{word}\u201d"), rows, False) for word, rows in own_topics.items()
+def summarise(posts: pl.DataFrame, sentences: Sentences, model: SentimentModel) -> Findings:
+    """Gather the sentences of a table of predictions by theme and by change."""
+    table = sentences.tagged()
+    has_theme = sentences.margins[:, :-1] > 0
+    themes = [
+        ThemeSummary(theme.name, _mentions(table.filter(column)), theme.action)
+        for theme, column in zip(sentences.themes, has_theme.T, strict=True)
+        if column.any()
     ]
-    kept = [theme for theme in recurring if len(theme.posts) >= (1 if theme.action else FEWEST)]
-    asking = np.flatnonzero(asks)
-    # A request on several themes stands once, under the one whose name it is most like.
-    names = topics.meanings([theme.name for theme in themes])
-    home = np.where(has.any(axis=1), np.where(has, vectors @ names.T, -1).argmax(axis=1), -1)
-    requests = [
-        found.requests(themes[i].name if i >= 0 else None, asking[home[asking] == i])
-        for i in np.unique(home[asking])
+    no_theme = np.flatnonzero(~has_theme.any(axis=1))
+    themes += [
+        ThemeSummary(f"\u201c{word}\u201d", _mentions(table[rows]), is_discovered=True)
+        for word, rows in _discover_topics(sentences, no_theme, model).items()
     ]
+    placed = list({post for theme in themes for post in theme.posts})
     return Findings(
-        sorted(kept, key=lambda theme: -len(theme.posts)),
-        sorted(requests, key=lambda asked: (asked.theme is None, -asked.posts)),
-        frozenset(quotes[row].post for row in asking),
+        sorted(themes, key=lambda theme: -len(theme.mentions)),
+        _changes(posts, table, sentences),
+        ThemeSummary("No theme", _mentions(table.filter(~pl.col("post").is_in(placed)))),
     )
 
 
-def _unlisted(
-    quotes: list[Quote], vectors: Vectors, rest: Ints, model: Reader, fewest: int
-) -> dict[str, Ints]:
-    """Topics that recur among the sentences without a theme, each as its word and its rows."""
-    texts = [quotes[row].text for row in rest]
-    words = dict(islice(topics.recurring_words(texts, vectors[rest], fewest).items(), 100))
+def _mentions(sentences: pl.DataFrame) -> tuple[Mention, ...]:
+    """One mention for each comment among these tagged sentences, in their order."""
+    comments = sentences.group_by("post", maintain_order=True).agg("text", "label", pl.col("request").any())
+    return tuple(
+        Mention(post, tuple(texts), _overall_label(set(labels)), is_request)
+        for post, texts, labels, is_request in comments.iter_rows()
+    )
+
+
+def _overall_label(labels: set[str]) -> str:
+    polar = labels - {"neutral"}
+    return "neutral" if not polar or polar == {"negative", "positive"} else min(polar)
+
+
+def _changes(posts: pl.DataFrame, table: pl.DataFrame, sentences: Sentences) -> list[Change]:
+    """The named changes that anyone asks for, and other requests that several comments make."""
+    student_of = posts.select("course", "row").rows()
+
+    def change(name: str | None, theme: str | None, rows: Ints) -> Change:
+        typical = table[most_typical_first(sentences.vectors, rows)]
+        # A good quote is neither a fragment nor a page, and says what it wants.
+        is_awkward = ~pl.col("text").str.len_chars().is_between(20, 200)
+        mentions = _mentions(typical.sort(is_awkward, maintain_order=True))
+        return Change(name, theme, mentions, len({student_of[mention.post] for mention in mentions}))
+
+    changes = [
+        change(name, BUILT_IN[key], rows)
+        for name, key in named_changes().items()
+        if len(rows := np.flatnonzero(table["change"].eq_missing(name)))
+    ]
+    unnamed = np.flatnonzero(table["request"] & table["change"].is_null())
+    for group in paraphrase_groups(sentences.vectors[unnamed], _MAX_UNNAMED_CHANGES):
+        shared = np.flatnonzero((sentences.margins[unnamed[group], :-1] > 0).all(axis=0))
+        candidate = change(None, sentences.themes[shared[0]].name if len(shared) else None, unnamed[group])
+        if candidate.students > 1:
+            changes.append(candidate)
+    return sorted(changes, key=lambda change: (-change.students, -len(change.mentions)))
+
+
+def _discover_topics(sentences: Sentences, rows: Ints, model: SentimentModel) -> dict[str, Ints]:
+    """Topics that recur among these rows of sentences, each as the word that names it and its rows."""
+    post_of = sentences.table["post"].to_numpy()
+    min_comments = max(3, len(np.unique(post_of)) // 200)
+    texts = sentences.table["text"].gather(rows).to_list()
+    candidates = dict(islice(topic_words(texts, sentences.vectors[rows], min_comments).items(), 100))
     # A word that is praise or blame on its own, such as "brilliant", is no topic.
-    reading, taken = model.read(words), np.zeros(len(rest), bool)
-    leaning = reading.probabilities[:, np.isin(model.labels_, ["negative", "positive"])].max(
-        axis=1, initial=0
-    )
-    named = {}
-    for (word, rows), lean in zip(words.items(), leaning, strict=True):
-        if (
-            lean < 0.75
-            and taken[rows].mean() < 0.5
-            and len({quotes[row].post for row in rest[rows]}) >= fewest
-        ):
-            taken[rows] = True
-            named[word] = rest[rows]
-    return dict(islice(named.items(), _OWN_THEMES))
+    probabilities = model.predict_in_detail(candidates).probabilities
+    polarity = probabilities[:, np.isin(model.labels_, ["negative", "positive"])].max(axis=1, initial=0)
+    topics, is_taken = {}, np.zeros(len(rows), bool)
+    for (word, own), polar in zip(candidates.items(), polarity, strict=True):
+        if polar < 0.75 and is_taken[own].mean() < 0.5 and len(set(post_of[rows[own]])) >= min_comments:
+            is_taken[own] = True
+            topics[word] = rows[own]
+    return dict(islice(topics.items(), _MAX_DISCOVERED_THEMES))

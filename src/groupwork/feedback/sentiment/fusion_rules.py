@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+# In subjective logic: the belief in each label, and the uncertainty that is left. Together they sum to 1.
 Opinion = tuple[Tensor, Tensor]
 
 
@@ -12,21 +13,20 @@ def opinion(evidence: Tensor) -> Opinion:
     return evidence / strength, evidence.shape[-1] / strength
 
 
-def combine(first: Opinion, second: Opinion) -> Opinion:
+def dempster_combine(first: Opinion, second: Opinion) -> Opinion:
     """Dempster's rule. An opinion without evidence leaves the other as it is."""
-    (belief, doubt), (other_belief, other_doubt) = first, second
-    joint, joint_doubt = (
-        belief * other_belief + belief * other_doubt + other_belief * doubt,
-        doubt * other_doubt,
-    )
+    (belief, uncertainty), (other_belief, other_uncertainty) = first, second
+    joint = belief * other_belief + belief * other_uncertainty + other_belief * uncertainty
+    joint_uncertainty = uncertainty * other_uncertainty
     # This sum is one minus the conflict, and unlike that difference it cannot round to zero.
-    agreed = joint.sum(-1, keepdim=True) + joint_doubt
-    return joint / agreed, joint_doubt / agreed
+    normaliser = joint.sum(-1, keepdim=True) + joint_uncertainty
+    return joint / normaliser, joint_uncertainty / normaliser
 
 
-def expected(held: Opinion) -> Tensor:
+def expected_probabilities(combined: Opinion) -> Tensor:
     """The mean of an opinion's Dirichlet: each label's probability."""
-    return held[0] + held[1] / held[0].shape[-1]
+    belief, uncertainty = combined
+    return belief + uncertainty / belief.shape[-1]
 
 
 class LowRankFusion(nn.Module):
@@ -38,7 +38,7 @@ class LowRankFusion(nn.Module):
         self.picture = nn.Parameter(torch.randn(rank, picture_width + 1, width) / picture_width**0.5)
         self.bias = nn.Parameter(torch.zeros(width))
         with torch.no_grad():
-            # With these near 1, each modality is heard on its own from the first step.
+            # With these near 1, each modality has an effect on its own from the first step.
             for factor in (self.text, self.picture):
                 factor[:, -1] += 1
                 factor.div_(rank**0.25)

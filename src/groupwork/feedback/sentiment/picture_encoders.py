@@ -1,4 +1,4 @@
-"""A picture as numbers: the whole scene, and its key regions. Nothing here looks for faces."""
+"""Pictures as vectors, of the whole scene and of its key regions. Nothing here looks for faces."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -20,9 +20,9 @@ from groupwork.learning.pretrained import fingerprint, load_pretrained, load_tok
 SIGLIP = "google/siglip-base-patch16-224"
 DETR = "facebook/detr-resnet-50"
 SCENE_PIXELS, REGION_PIXELS = 160, 192
-MOST_REGIONS = 8
+MAX_REGIONS = 8
 _BATCH = 8
-_IMAGENET = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # type: ignore[arg-type]
+_IMAGENET_MEAN_STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # type: ignore[arg-type]
 # DETR's backbone is saved under timm's names, and timm needs torchvision. These are transformers' own.
 _RESNET_NAMES: list[tuple[str, Any]] = [
     (r"model\.conv1\.", "model.embedder.embedder.convolution."),
@@ -41,34 +41,36 @@ def encode_scenes(paths: Sequence[Path], model: str = SIGLIP) -> Vectors:
     def scenes(pixels: Vectors) -> Any:
         network = _scene_network(model, fingerprint(model))
         kind = network.config.model_type
-        mean, spread = (0.5, 0.5) if kind.startswith(("siglip", "vit")) else _IMAGENET
+        mean, std = (0.5, 0.5) if kind.startswith(("siglip", "vit")) else _IMAGENET_MEAN_STD
         resized = {"interpolate_pos_encoding": True} if kind.startswith(("siglip", "vit", "clip")) else {}
-        found = network(pixel_values=_tensor((pixels - mean) / spread), **resized)
+        output = network(pixel_values=_channels_first((pixels - mean) / std), **resized)
         # A ViT that was saved as a classifier has no trained pooler.
-        return found.last_hidden_state[:, 0] if kind == "vit" else found.pooler_output
+        return output.last_hidden_state[:, 0] if kind == "vit" else output.pooler_output
 
     return _encode(paths, f"scene 1 {fingerprint(model)}", SCENE_PIXELS, scenes)
 
 
 def encode_regions(paths: Sequence[Path], model: str = DETR) -> Vectors:
-    """(pictures, MOST_REGIONS, width): the detector's features of its surest objects, in that order."""
+    """(pictures, MAX_REGIONS, width): the features of the detector's objects, most confident first."""
 
     def regions(pixels: Vectors) -> Any:
-        found = detect(pixels, model)
-        surest = found.logits.softmax(-1)[..., :-1].amax(-1).topk(MOST_REGIONS).indices
-        return found.last_hidden_state.take_along_dim(surest[..., None], 1)
+        output = detect(pixels, model)
+        most_confident = output.logits.softmax(-1)[..., :-1].amax(-1).topk(MAX_REGIONS).indices
+        return output.last_hidden_state.take_along_dim(most_confident[..., None], 1)
 
     flat = _encode(paths, f"regions 1 {fingerprint(model)}", REGION_PIXELS, regions)
-    return flat.reshape(len(paths), MOST_REGIONS, -1)
+    return flat.reshape(len(paths), MAX_REGIONS, -1)
 
 
 def detect(pixels: Vectors, model: str = DETR) -> Any:
     """DETR's output for (pictures, height, width, 3) values from 0 to 1."""
-    return _detector(model, fingerprint(model))(pixel_values=_tensor((pixels - _IMAGENET[0]) / _IMAGENET[1]))
+    return _detector(model, fingerprint(model))(
+        pixel_values=_channels_first((pixels - _IMAGENET_MEAN_STD[0]) / _IMAGENET_MEAN_STD[1])
+    )
 
 
 def encode_descriptions(texts: Sequence[str], model: str = SIGLIP) -> Vectors:
-    """Descriptions of pictures, in the space of `encode_scenes`. Only a SigLIP has one for both."""
+    """Encode written descriptions into the space of `encode_scenes`. Only a SigLIP model can."""
     folder = model_folder(model)
     if not re.search(r'"model_type":\s*"siglip"', (folder / "config.json").read_text(encoding="utf-8")):
         raise InputError(f'"{model}" cannot read pictures untrained. Use {SIGLIP}, or label more pictures.')
@@ -90,6 +92,8 @@ def encode_descriptions(texts: Sequence[str], model: str = SIGLIP) -> Vectors:
 
 
 def _encode(paths: Sequence[Path], key: str, size: int, network: Callable[[Vectors], Any]) -> Vectors:
+    """Run `network` on batches of pictures, `size` pixels a side, except those cached under `key`."""
+
     def encode(missing: list[int]) -> Iterator[tuple[int, Vectors]]:
         torch, starts = require("torch", "language"), range(0, len(missing), _BATCH)
         for start in progress(starts, len(starts), "Reading pictures"):
@@ -110,7 +114,7 @@ def _pixels(path: Path, size: int) -> Any:
         raise InputError(f"The picture {path} {error}") from None
 
 
-def _tensor(pixels: Any) -> Any:
+def _channels_first(pixels: Any) -> Any:
     return require("torch", "language").from_numpy(pixels).permute(0, 3, 1, 2)
 
 
@@ -128,13 +132,14 @@ def _scene_network(name: str, _fingerprint: str) -> Any:
 
 @lru_cache(maxsize=1)
 def _detector(name: str, _fingerprint: str) -> Any:
+    """Load a DETR. The fingerprint is part of the cache's key, so that changed weights are loaded again."""
     folder = model_folder(name)
     with loading(name) as transformers:
         config = transformers.DetrConfig.from_pretrained(folder, local_files_only=True)
         weights = require("safetensors.torch", "language").load_file(folder / "model.safetensors")
         if config.backbone_config.model_type == "timm_backbone":
             config.backbone_config = transformers.ResNetConfig(out_features=["stage4"])
-            weights = {_renamed(key): value for key, value in weights.items()}
+            weights = {_transformers_name(key): value for key, value in weights.items()}
         network, report = transformers.DetrForObjectDetection.from_pretrained(
             None, config=config, state_dict=weights, output_loading_info=True
         )
@@ -143,7 +148,7 @@ def _detector(name: str, _fingerprint: str) -> Any:
     return network.eval()
 
 
-def _renamed(key: str) -> str:
+def _transformers_name(key: str) -> str:
     for old, new in _RESNET_NAMES if "backbone" in key else ():
         key = re.sub(old, new, key)
     return key

@@ -1,4 +1,4 @@
-"""Ridge regressions that come with held-out scores for their own training rows, and their calibration."""
+"""Ridge classifiers that come with held-out scores for their own training rows, and their calibration."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ from scipy.special import log_softmax
 from groupwork.data.arrays import Floats, Ints
 from groupwork.learning.folds import inner_folds
 
+# Penalties to choose from, for each feature.
 _PENALTIES = (0.1, 0.3, 1, 3, 10, 30)
 
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    """(features, labels) weights and (labels,) bias."""
+    """A linear map with (features, labels) weights and a (labels,) bias."""
 
     weights: Floats
     bias: Floats
@@ -24,80 +25,77 @@ class Linear:
         return np.asarray(inputs @ self.weights + self.bias, np.float64)
 
 
-def _merged(y: Ints, labels: int, same: Sequence[Hashable]) -> tuple[Ints, Ints, Floats]:
-    """Repeats merged, so that no row is scored by its twin: the rows kept, each row's twin, mean labels."""
-    numbers: dict[Hashable, int] = {}
-    one = np.array([numbers.setdefault(key, len(numbers)) for key in same])
-    counts = np.zeros((len(numbers), labels))
-    np.add.at(counts, (one, y), 1)
-    return np.unique(one, return_index=True)[1], one, counts / counts.sum(axis=1, keepdims=True)
+def _merge_duplicates(y: Ints, n_labels: int, keys: Sequence[Hashable]) -> tuple[Ints, Ints, Floats]:
+    """Merge the rows that share a key, so that no held-out row is scored by its own copy.
+
+    Returns the first row with each key, each row's position among those, and their centred mean labels.
+    """
+    positions: dict[Hashable, int] = {}
+    inverse = np.array([positions.setdefault(key, len(positions)) for key in keys])
+    counts = np.zeros((len(positions), n_labels))
+    np.add.at(counts, (inverse, y), 1)
+    targets = counts / counts.sum(axis=1, keepdims=True)
+    return np.unique(inverse, return_index=True)[1], inverse, targets - targets.mean(axis=0)
 
 
-def _principal(X: Floats) -> tuple[Floats, Floats]:
-    """The eigenvalues and eigenvectors of X'X, by way of XX' where that is smaller."""
-    if len(X) >= X.shape[1]:
-        return np.linalg.eigh(X.T @ X)
-    values, left = np.linalg.eigh(X @ X.T)
-    kept = values > 1e-6
-    return values[kept], X.T @ left[:, kept] / np.sqrt(values[kept])
+def dense_ridge(inputs: Any, y: Ints, n_labels: int, keys: Sequence[Hashable]) -> tuple[Linear, Floats]:
+    """Fit on encodings. Returns the model and its leave-one-out scores, which also choose the penalty.
 
+    Rows with equal `keys` are duplicates, and are left out together.
+    """
+    from sklearn.linear_model import RidgeCV
 
-def dense_ridge(inputs: Any, y: Ints, labels: int, same: Sequence[Hashable]) -> tuple[Linear, Floats]:
-    """The model and its leave-one-out scores, which choose the penalty. Rows equal in `same` are repeats."""
-    first, one, targets = _merged(y, labels, same)
+    first, inverse, targets = _merge_duplicates(y, n_labels, keys)
     X = np.asarray(inputs[first], np.float64)
-    mean, spread, base = X.mean(axis=0), X.std(axis=0), targets.mean(axis=0)
-    spread += 0.1 * spread.mean() + 1e-9
-    X, targets = (X - mean) / spread, targets - base
-    values, directions = _principal(X)
-    turned = X @ directions
-    squared, aligned, fits = turned**2, turned.T @ targets, []
-    for penalty in _PENALTIES:
-        shrink = 1 / (values + penalty * X.shape[1])
-        leverage = squared @ shrink + 1 / len(X)
-        residuals = (targets - turned @ (aligned * shrink[:, None])) / (1 - leverage).clip(1e-9)[:, None]
-        fits.append((residuals, aligned * shrink[:, None]))
-    residuals, weights = min(fits, key=lambda fit: np.square(fit[0]).sum())
-    weights = directions @ weights / spread[:, None]
-    return Linear(weights, -mean @ weights), (targets - residuals)[one]
+    if len(X) < 2:
+        return Linear(np.zeros((X.shape[1], n_labels)), np.zeros(n_labels)), targets[inverse]
+    mean, scale = X.mean(axis=0), X.std(axis=0)
+    scale += 0.1 * scale.mean() + 1e-9  # A feature that hardly varies is not blown up.
+    alphas = [penalty * X.shape[1] for penalty in _PENALTIES]
+    # With a scorer named, `cv_results_` holds the leave-one-out predictions and not their errors.
+    ridge = RidgeCV(alphas, scoring="neg_mean_squared_error", store_cv_results=True)
+    ridge.fit((X - mean) / scale, targets)
+    weights = ridge.coef_.reshape(n_labels, -1).T / scale[:, None]
+    held_out = ridge.cv_results_.reshape(len(X), n_labels, -1)[..., alphas.index(ridge.alpha_)]
+    return Linear(weights, -mean @ weights), held_out[inverse]
 
 
-def sparse_ridge(inputs: Any, y: Ints, labels: int, same: Sequence[Hashable]) -> tuple[Linear, Floats]:
-    """As `dense_ridge`, for rows of length 1, with scores from five folds."""
+def sparse_ridge(inputs: Any, y: Ints, n_labels: int, keys: Sequence[Hashable]) -> tuple[Linear, Floats]:
+    """As `dense_ridge`, for TF-IDF rows of length 1. The held-out scores come from five folds."""
     from sklearn.linear_model import Ridge
+    from sklearn.model_selection import cross_val_predict
 
-    first, one, targets = _merged(y, labels, same)
+    first, inverse, targets = _merge_duplicates(y, n_labels, keys)
     used = np.unique(inputs.indices)
-    X, targets = inputs[first][:, used].astype(np.float64), targets - targets.mean(axis=0)
-    scores, weights = np.zeros_like(targets), np.zeros((inputs.shape[1], labels), np.float32)
-    for train, test in inner_folds(np.arange(len(first)), 5, 0):
-        scores[test] = Ridge().fit(X[train], targets[train]).predict(X[test])
-    model = Ridge().fit(X, targets)
-    weights[used] = model.coef_.T
-    return Linear(weights, model.intercept_), scores[one]
+    X = inputs[first][:, used].astype(np.float64)
+    folds = inner_folds(np.arange(len(first)), 5, 0)
+    held_out = cross_val_predict(Ridge(), X, targets, cv=folds) if folds else np.zeros_like(targets)
+    ridge, weights = Ridge().fit(X, targets), np.zeros((inputs.shape[1], n_labels), np.float32)
+    weights[used] = ridge.coef_.reshape(n_labels, -1).T
+    return Linear(weights, ridge.intercept_), held_out.reshape(-1, n_labels)[inverse]
 
 
 def calibrate(views: list[Floats], y: Ints) -> Linear:
-    """A multinomial logit from the views' held-out scores, side by side, to log probabilities.
+    """Fit a multinomial logistic regression from the views' held-out scores, side by side, to the labels.
 
-    Its weights are drawn towards "a higher score makes that label likelier", the more so in a small set:
-    with few rows, leaving one out lowers its own label's score, which a free fit would learn from.
+    Its weights shrink towards "a higher score makes that label likelier" and not towards zero, which
+    scikit-learn cannot do. With few rows, leaving one out lowers its own label's score, and a free fit
+    would learn that backwards.
     """
     from scipy.optimize import minimize
 
-    X, labels = np.hstack(views), views[0].shape[1]
-    truth, start = (
-        np.eye(labels)[y],
-        np.vstack([*[np.eye(labels) * 3 / len(views)] * len(views), np.zeros(labels)]),
-    )
-    X = np.column_stack([X, np.ones(len(X))])
-    pull = 0.2 if len(y) >= 100 else 5.0
+    n_labels = views[0].shape[1]
+    X = np.column_stack([*views, np.ones(len(y))])
+    one_hot = np.eye(n_labels)[y]
+    prior_mean = np.vstack([*[np.eye(n_labels) * 3 / len(views)] * len(views), np.zeros(n_labels)])
+    penalty = 0.2 if len(y) >= 100 else 5.0
 
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        weights = flat.reshape(start.shape)
-        logs, away = log_softmax(X @ weights, axis=1), weights - start
-        value = -(truth * logs).sum() + pull * np.square(away).sum() / 2
-        return value, (X.T @ (np.exp(logs) - truth) + pull * away).ravel()
+    def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
+        weights = flat.reshape(prior_mean.shape)
+        log_probabilities, deviation = log_softmax(X @ weights, axis=1), weights - prior_mean
+        loss = -(one_hot * log_probabilities).sum() + penalty * np.square(deviation).sum() / 2
+        return loss, (X.T @ (np.exp(log_probabilities) - one_hot) + penalty * deviation).ravel()
 
-    weights = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B").x.reshape(start.shape)
+    solution = minimize(loss_and_gradient, prior_mean.ravel(), jac=True, method="L-BFGS-B")
+    weights = solution.x.reshape(prior_mean.shape)
     return Linear(weights[:-1], weights[-1])

@@ -7,7 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from groupwork.feedback.sentiment.fusion_network import FusionNetwork, HashtagGate, Outputs, joint_loss
-from groupwork.feedback.sentiment.fusion_rules import LowRankFusion, combine, expected, opinion
+from groupwork.feedback.sentiment.fusion_rules import (
+    LowRankFusion,
+    dempster_combine,
+    expected_probabilities,
+    opinion,
+)
 
 evidence = st.lists(st.floats(0, 1000), min_size=3, max_size=3).map(
     lambda e: torch.tensor([e], dtype=torch.float64)
@@ -29,10 +34,12 @@ def test_the_low_rank_product_equals_the_full_tensors(text_width, picture_width,
 def test_the_combination_rule_matches_a_worked_example():
     # Evidence 6, 1, 0 gives beliefs .6, .1, 0 and doubt .3; evidence 2, 4, 1 gives .2, .4, .1 and .3.
     # The conflict is .6 * (.4 + .1) + .1 * (.2 + .1) = .33, so all is divided by .67.
-    belief, doubt = combine(opinion(torch.tensor([6.0, 1, 0])), opinion(torch.tensor([2.0, 4, 1])))
+    belief, doubt = dempster_combine(opinion(torch.tensor([6.0, 1, 0])), opinion(torch.tensor([2.0, 4, 1])))
     np.testing.assert_allclose(belief, np.array([0.12 + 0.18 + 0.06, 0.04 + 0.03 + 0.12, 0.03]) / 0.67, 1e-6)
     np.testing.assert_allclose(doubt, 0.09 / 0.67, 1e-6)
-    np.testing.assert_allclose(expected((belief, doubt)), np.array([0.39, 0.22, 0.06]) / 0.67, 1e-6)
+    np.testing.assert_allclose(
+        expected_probabilities((belief, doubt)), np.array([0.39, 0.22, 0.06]) / 0.67, 1e-6
+    )
 
 
 @given(evidence, evidence)
@@ -43,19 +50,22 @@ def test_the_combination_rule_is_dempsters_rule_on_sets(first, second):
     for (a, mass), (b, other) in itertools.product(*masses):
         met[a & b] += mass * other
     wanted = [met[s] / (1 - met[frozenset()]) for s in sets]
-    np.testing.assert_allclose(torch.cat(combine(opinion(first), opinion(second)), 1)[0], wanted, atol=1e-9)
+    np.testing.assert_allclose(
+        torch.cat(dempster_combine(opinion(first), opinion(second)), 1)[0], wanted, atol=1e-9
+    )
 
 
 @given(evidence)
 def test_a_missing_modality_changes_nothing(only):
     np.testing.assert_allclose(
-        expected(combine(opinion(only), opinion(only * 0))), (only + 1) / (only + 1).sum()
+        expected_probabilities(dempster_combine(opinion(only), opinion(only * 0))),
+        (only + 1) / (only + 1).sum(),
     )
 
 
 def test_conflict_leaves_more_doubt_than_agreement():
     yes, no = opinion(torch.tensor([20.0, 0, 0])), opinion(torch.tensor([0.0, 0, 20]))
-    assert combine(yes, no)[1] > 3 * combine(yes, yes)[1]
+    assert dempster_combine(yes, no)[1] > 3 * dempster_combine(yes, yes)[1]
 
 
 def test_the_gate_follows_equations_4_to_9_and_ignores_padding():

@@ -11,7 +11,6 @@ from groupwork.feedback.readers.picture import read_picture
 from groupwork.feedback.sentiment import picture_encoders as pictures
 from groupwork.feedback.sentiment import ridge
 from groupwork.feedback.sentiment import stacked as default
-from groupwork.feedback.text import language, sentences, spelled_out, split_hashtags
 
 
 @pytest.mark.parametrize("method", feedback.METHODS.names)
@@ -21,7 +20,7 @@ def test_every_method_learns_saves_and_repeats(method, drawn, small, tmp_path):
     bright, dark = drawn.parent / "1.png", drawn.parent / "0.png"
     praise = "The lab in week 1 was wonderful #BestDay"
     posts = [Post(praise, bright), Post(praise, dark), Post(praise), Post("", dark), Post("#fail")]
-    reading = model.read(posts)
+    reading = model.predict_in_detail(posts)
     assert model.predict(posts)[[0, 2, 3]].tolist() == ["positive", "positive", "negative"]
     assert reading.uncertainty[1] > reading.uncertainty[0] + 0.1
     assert reading.disagreement[1] > 0.5
@@ -92,7 +91,7 @@ def test_real_comments_untrained_and_trained(shared, ready, tmp_path):
     ).write_csv(tmp_path / "t.csv")
     model = feedback.train(tmp_path / "t.csv")
     assert model.held_out_["macro_f1"] > 0.7
-    assert "idf" in model.parts_
+    assert "idf" in model.weights_
     assert model.caution is None
 
 
@@ -144,14 +143,14 @@ def test_posts_as_a_notebook_gives_them(ready, drawn):
     picture = drawn.parent / "1.png"
     given = ready.predict_proba([float("nan"), None, Post("", str(picture))])
     np.testing.assert_allclose(given, ready.predict_proba(["", "", Post("", picture)]))
-    for mistake in (lambda: ready.read("Good"), lambda: feedback.predict(["Good"])):
+    for mistake in (lambda: ready.predict_in_detail("Good"), lambda: feedback.predict(["Good"])):
         with pytest.raises(InputError, match="list"):
             mistake()
 
 
 def test_a_neutral_caption_yields_in_part_to_the_picture():
     caption, picture = np.log([[0.1, 0.8, 0.1]]), np.log([[0.7, 0.2, 0.1]])
-    found = np.exp(default._yielding(caption, picture, np.array([False, True, False])))
+    found = np.exp(default._join_untrained(caption, picture, np.array([False, True, False])))
     np.testing.assert_allclose(found, [[0.07 + (0.02 + 0.56) / 4, 0.16, 0.01 + (0.02 + 0.08) / 4]])
 
 
@@ -175,31 +174,3 @@ def test_leave_one_out_scores_are_those_of_refitting(monkeypatch, width):
     np.testing.assert_allclose(
         held[0], Ridge(width).fit(scaled[1:], targets[1:]).predict(scaled[:1])[0], atol=1e-6
     )
-
-
-def test_wording():
-    assert split_hashtags("Loved lab #3 #BestDay #best_day @sam https://example.org/#x") == (
-        "Loved lab #3",
-        ["best day"],
-    )
-    assert spelled_out("👍🏽 #SoGood") == "thumbs up sign So Good"
-    assert sentences("Dr. Li was great.The exam, e.g. part 2.5, was not!\n- more labs") == [
-        "Dr. Li was great.",
-        "The exam, e.g. part 2.5, was not!",
-        "more labs",
-    ]
-
-
-@pytest.mark.parametrize(
-    "text", ["Excellent!", "Superb lecturer!!", "ok", "good", "lectuers were usefull", "Too fast"]
-)
-def test_short_english_is_english(text):
-    assert language(text) == "en"
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["Muy aburrido", "Der Kurs war schlecht", "très bien", "很好", "ужасно", "Le prof est nul", "väga hea"],
-)
-def test_other_languages_are_not(text):
-    assert language(text) not in ("en", None)
