@@ -16,8 +16,9 @@ from groupwork.formats.study.rubric_file import as_rubric
 from groupwork.formats.study.source import File
 from groupwork.talk.listening.drafting import as_role_detector, draft_roles
 from groupwork.talk.listening.naming import renamed
-from groupwork.talk.listening.result import ListenedTask, Listening, Rating
+from groupwork.talk.listening.result import Listening
 from groupwork.talk.listening.roles import RoleScheme
+from groupwork.talk.listening.task import ListenedTask, Rating
 from groupwork.talk.roles.detector import RoleDetector
 from groupwork.talk.source import Talk, pseudonymised, read_talk
 

@@ -21,6 +21,7 @@ def test_each_kind_of_group_gets_its_own_rating_and_advice(heard):
     assert "may have been about other things" in chatting.advice[0]
     assert "may have been unkind" in quarrel.advice[0]
     assert dominated.advice[0] == "Ana had nine tenths of the talk. Ask Ana to hand the next step to Dev."
+    assert len(dominated.suggestions) == 1, "one student's reasons are not the group's"
     assert [task.group for task in heard.neediest_first[2:]] == ["dominated", "good"]
 
 
@@ -169,3 +170,17 @@ def test_the_shared_groups_are_rated_as_they_should_be(shared):
     assert {offtopic.quality, quarrel.quality} <= set(SCALE[:2])
     assert dominant.score < good.score
     assert "Ana" in dominant.advice[0]
+
+
+def test_a_trained_detector_gives_the_roles(heard, class_files, tmp_path):
+    from groupwork.api import talk
+
+    # The drafts stand in for a person's codes, renamed so that the roles can only be the detector's.
+    renamed = {"Follower": "Lone Solver"}
+    events = heard.study.events.with_columns(pl.col("code").replace(renamed), source=pl.lit("human"))
+    detector = talk.train(groupwork.build_study(events, rubric=heard.study.rubric), layer="role")
+    result = groupwork.listen(
+        class_files["dominated"], role_model=groupwork.save_model(detector, tmp_path / "m.safetensors")
+    )
+    assert {role.role for role in result.tasks[0].roles if role.student == "Dev"} == {"Lone Solver"}
+    assert result.tasks[0].quality

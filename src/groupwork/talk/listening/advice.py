@@ -97,7 +97,8 @@ def _next_step(discussion: Discussion) -> Suggestion | None:
             "Nobody else was heard.", "If others spoke, put the microphone in the middle of the table."
         )
     content = [u for u in discussion.on_task if u.has_content]
-    if len(content) < 5 or discussion.of_kind("hostile") or off_topic_share(discussion) >= MUCH_OFF_TOPIC:
+    troubled = discussion.of_kind("hostile") or discussion.of_kind("dominant")
+    if len(content) < 5 or troubled or off_topic_share(discussion) >= MUCH_OFF_TOPIC:
         return None
     words = sum(u.words for u in content)
     if sum(bool(u.gives_reason) for u in content) < words / 400:

@@ -127,7 +127,10 @@ def interpret(discussion: Discussion, scheme: RoleScheme, english: bool = True) 
     # With one voice or hardly any talk, the others may simply not have been picked up.
     if participation and unrated not in (TOO_QUIET, ONE_VOICE):
         moments += find.participation_moments(utterances, participation)
-    moments += find.reasoning_moments(discussion.on_task)
+    # Only a group that mostly talked together about the task is given an example to praise.
+    together = not any(moment.kind == "dominant" for moment in moments) and unrated != TOO_QUIET
+    if together and 3 * len(discussion.on_task) > 2 * sum(bool(u.words) for u in utterances):
+        moments += find.exchange_moments(discussion.on_task)
     roles: list[Role] = []
     if participation and not unrated:
         # The silence of a student whose own microphone was off is no evidence of anything.

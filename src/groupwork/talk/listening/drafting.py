@@ -11,9 +11,10 @@ from groupwork.formats.study.source import File
 from groupwork.talk.experiment import METHODS
 from groupwork.talk.listening.advice import suggestions
 from groupwork.talk.listening.discussion import Discussion, read_discussions
-from groupwork.talk.listening.result import FROM_TALK, NO_TOPIC, ListenedTask, Listening
+from groupwork.talk.listening.result import FROM_TALK, NO_TOPIC, Listening
 from groupwork.talk.listening.roles import Role, RoleScheme
 from groupwork.talk.listening.study import drafted_study
+from groupwork.talk.listening.task import ListenedTask
 from groupwork.talk.roles.detector import RoleDetector, role_events
 
 

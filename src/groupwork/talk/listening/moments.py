@@ -9,7 +9,7 @@ from groupwork.data.transcript import UNKNOWN_SPEAKER
 from groupwork.talk.listening.utterances import Utterance
 from groupwork.talk.participation.summary import Participation, Speaker
 
-Kind = Literal["hostile", "off_topic", "dominant", "left_out", "reasoning"]
+Kind = Literal["hostile", "off_topic", "dominant", "left_out", "reasoning", "exchange"]
 
 # Utterances further apart than this belong to different moments.
 LONGEST_PAUSE_S = 30.0
@@ -89,24 +89,26 @@ def participation_moments(utterances: Sequence[Utterance], participation: Partic
     return moments
 
 
-def reasoning_moments(on_task: Sequence[Utterance]) -> list[Moment]:
-    """The clearest example, if there is one, of a student answering another with a reason."""
+def exchange_moments(on_task: Sequence[Utterance]) -> list[Moment]:
+    """The best example, if there is one, of a student answering another: "reasoning" if with a reason."""
     content = [u for u in on_task if u.has_content]
     answers = [
         (before, answer)
         for before, answer in pairwise(content)
-        if answer.student != before.student
-        and answer.start_s - before.end_s < LONGEST_PAUSE_S / 3
-        and answer.gives_reason
+        if answer.student != before.student and answer.start_s - before.end_s < LONGEST_PAUSE_S / 3
     ]
     if not answers:
         return []
-    # An objection or an answer to a question is better to hear than a reason on its own.
-    pair = max(
-        answers,
-        key=lambda pair: (pair[1].code == "Disagree" or pair[0].code == "Ask", min(pair[1].words, 25)),
-    )
-    return [Moment("reasoning", _only_speaker(pair[1:]), pair[0].start_s, pair[1].end_s, pair, pair)]
+
+    def worth(pair: tuple[Utterance, Utterance]) -> tuple[bool, bool, int]:
+        before, answer = pair
+        responds = answer.code == "Disagree" or before.code == "Ask"
+        return bool(answer.gives_reason), responds, min(answer.words, 25)
+
+    before, answer = pair = max(answers, key=worth)
+    if answer.gives_reason:
+        return [Moment("reasoning", _only_speaker([answer]), before.start_s, answer.end_s, pair, pair)]
+    return [Moment("exchange", None, before.start_s, answer.end_s, pair, pair)]
 
 
 def _is_off_topic(utterance: Utterance) -> bool:

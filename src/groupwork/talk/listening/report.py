@@ -1,18 +1,20 @@
 """The page for `listen`: for each group the rating and one thing to say, then the evidence to hear."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from groupwork.data.errors import InputError
+from groupwork.data.rubric import Layer
 from groupwork.data.words import count, listing
 from groupwork.recording.excerpts import MEDIA_TYPE, mp3_excerpts, sample_spans
 from groupwork.recording.turns import is_placeholder
 from groupwork.reports.page import render
 from groupwork.reports.timelines import swatches, ticks
 from groupwork.talk.listening.moments import Kind, Moment
-from groupwork.talk.listening.result import ListenedTask, Listening
 from groupwork.talk.listening.roles import Role
+from groupwork.talk.listening.task import ListenedTask
 
 MOST_OF_A_KIND = 4
 LONGEST_CLIP_S, LEAD_IN_S = 25.0, 0.4
@@ -22,6 +24,7 @@ HEADINGS: dict[Kind, str] = {
     "dominant": "One voice led",
     "left_out": "May be left out",
     "reasoning": "A reason worth praising",
+    "exchange": "One answers another",
 }
 Span = tuple[float, float]
 
@@ -38,17 +41,21 @@ class Section:
     notes: list[str]
 
 
-def listening_page(listening: Listening) -> str:
-    tasks = listening.neediest_first
+def listening_page(
+    tasks: Sequence[ListenedTask], roles: Layer, cautions: Sequence[str], notes: Sequence[str]
+) -> str:
+    """The report on the tasks, in the order given. `roles` is the rubric's layer of roles."""
     several_tasks = len({task.group for task in tasks}) < len(tasks)
     sections = [
         _section(task, f"{task.group}, task {task.task}" if several_tasks else task.group) for task in tasks
     ]
     return render(
         "talk/templates/listening.html",
-        listening=listening,
+        cautions=cautions,
+        notes=notes,
+        doubtful={name for name, code in roles.codes.items() if {"hostile", "off_topic"} & set(code.talk)},
         sections=sections,
-        swatches={swatch.name: swatch for swatch in swatches(listening.role_layer)},
+        swatches={swatch.name: swatch for swatch in swatches(roles)},
         headings=HEADINGS,
         ticks=ticks,
         lead=_class_headline(sections),
@@ -60,7 +67,9 @@ def listening_page(listening: Listening) -> str:
 
 def _class_headline(sections: list[Section]) -> str:
     low = [s.title for s in sections if (r := s.task.rating) and r.level < (len(r.scale) - 1) / 2]
-    troubled = [s.title for s in sections if any(m.kind != "reasoning" for m in s.task.moments)]
+    troubled = [
+        s.title for s in sections if any(m.kind not in ("reasoning", "exchange") for m in s.task.moments)
+    ]
     if first := low or troubled:
         return f"Start with {listing(first, 4)}."
     rated = sum(section.task.rating is not None for section in sections)

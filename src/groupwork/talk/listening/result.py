@@ -1,7 +1,7 @@
 """What `listen` returns: each task's discussion with its rating, and the ways to show and save them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,7 @@ from groupwork.formats.study.source import File
 from groupwork.formats.study.writer import elan_files
 from groupwork.learning.notebook import paragraphs
 from groupwork.reports.reported import Reported
-from groupwork.talk.listening.advice import Suggestion
-from groupwork.talk.listening.discussion import Discussion
-from groupwork.talk.listening.moments import Moment
-from groupwork.talk.listening.roles import Role
-from groupwork.talk.participation.summary import Speaker
+from groupwork.talk.listening.task import ListenedTask
 
 FROM_TALK = (
     "Ratings come from talk alone, and have not been checked against teachers' ratings. "
@@ -29,84 +25,13 @@ FROM_TALK = (
 NO_TOPIC = "The task was not given, so only everyday chatter could be recognised as off the topic."
 
 
-@dataclass(frozen=True)
-class Rating:
-    """A task's rating from its roles. `level` is its place on the `scale`, where 0 is the worst."""
-
-    scale: Sequence[str]
-    level: int
-    score: float
-    meaning: str | None = None
-    reasons: Sequence[str] = ()
-    advice: Sequence[str] = ()
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ListenedTask:
-    """One group in one task. Either it has a `quality` and a `score`, or `unrated` says why not."""
-
-    discussion: Discussion
-    suggestions: Sequence[Suggestion]
-    basis: str
-    rating: Rating | None = None
-    unrated: str | None = None
-
-    @property
-    def group(self) -> str:
-        return self.discussion.group
-
-    @property
-    def task(self) -> str:
-        return self.discussion.task
-
-    @property
-    def quality(self) -> str | None:
-        return self.rating.scale[self.rating.level] if self.rating else None
-
-    @property
-    def score(self) -> float | None:
-        """Higher is better."""
-        return self.rating.score if self.rating else None
-
-    @property
-    def speakers(self) -> list[Speaker]:
-        """Each member's part in the talk. It is empty where it is not clear who said what."""
-        return self.discussion.participation.speakers if self.discussion.participation else []
-
-    @property
-    def roles(self) -> Sequence[Role]:
-        return self.discussion.roles
-
-    @property
-    def moments(self) -> Sequence[Moment]:
-        return self.discussion.moments
-
-    @property
-    def advice(self) -> list[str]:
-        """The one thing to say, anything else worth saying, and then what would change the rating."""
-        return [*map(str, self.suggestions), *(self.rating.advice if self.rating else ())]
-
-    def record(self) -> dict[str, Any]:
-        """The task as JSON values."""
-        return {
-            **{key: getattr(self, key) for key in ("group", "task", "quality", "score", "basis", "unrated")},
-            "speakers": [{"name": s.student, "talk_s": s.talk_s, "share": s.share} for s in self.speakers],
-            "roles": [asdict(role) for role in self.roles],
-            "moments": [moment.record() for moment in self.moments],
-            "reasons": list(self.rating.reasons) if self.rating else [],
-            "advice": self.advice,
-        }
-
-    def __repr__(self) -> str:
-        return f"<{self.group}, {self.task}: {self.quality or self.unrated}>"
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Listening(Reported):
     """The result of `listen`.
 
-    `tasks` are in the order given. `study` holds the roles and utterances as drafts, and is None if nobody
-    was heard. `cautions` must be shown wherever the ratings are; `notes` say how the input was read.
+    `tasks` has those with talk, and then any recordings without. `study` holds the roles and utterances as
+    drafts, and is None if nobody was heard. `cautions` must be shown wherever the ratings are; `notes` say
+    how the input was read.
     """
 
     tasks: list[ListenedTask]
@@ -152,7 +77,7 @@ class Listening(Reported):
         """The report as one page. From a recording, it holds a clip of each moment and each unnamed voice."""
         from groupwork.talk.listening.report import listening_page
 
-        return listening_page(self)
+        return listening_page(self.neediest_first, self.role_layer, self.cautions, self.notes)
 
     def save_utterances(self, path: File) -> Path:
         """Write `utterances()` as CSV, TSV, Excel or Parquet."""
