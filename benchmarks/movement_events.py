@@ -1,6 +1,6 @@
 """Movement: the events that users get from a model of a few people, beside MiniRocket under the same rule.
 
-    python benchmarks/movement_events.py [default] [minirocket] [--set NAME] [--people N ...]
+    python benchmarks/movement_events.py [default] [minirocket] [--set NAME] [--people N ...] [--models N]
 
 `minirocket` needs aeon (the `movement-peers` extra). It keeps 2 GB of features in the temporary folder.
 """
@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -95,11 +96,12 @@ class MiniRocket(Recogniser):
     _fit = state = restore = None
 
     def use(self, ridge):
-        self.ridge_, self.labels_ = ridge, ridge.classes_
+        self.weights_ = (ridge[1].coef_ / ridge[0].scale_).T.astype(np.float32)
+        self.bias_, self.labels_ = ridge[1].intercept_, ridge.classes_
         return self
 
     def _score_windows(self, windows):
-        scores = self.ridge_.decision_function(rocket_features(self.data, windows))
+        scores = rocket_features(self.data, windows) @ self.weights_ + self.bias_
         return WindowScores(softmax(scores, axis=1), np.ones(len(scores), bool), margin(scores))
 
 
@@ -153,12 +155,13 @@ def main():
     parser.add_argument("methods", nargs="*", default=list(methods))
     parser.add_argument("--set", nargs="+", choices=FOLDS, default=FOLDS)
     parser.add_argument("--people", nargs="+", type=int, default=[3, 6, 10, 25])
+    parser.add_argument("--models", type=int, help="stop after so many models of each size")
     options = parser.parse_args()
     for name in options.set:
         for people in options.people:
             scores = defaultdict(lambda: defaultdict(EventScores))
             for method in options.methods:
-                for train, test in draws(name, people):
+                for train, test in islice(draws(name, people), options.models):
                     for title, model, rule, own in methods[method](name, train, test):
                         if own:
                             scores[title][own[0].subject].add(model, own, rule)

@@ -110,7 +110,7 @@ def adapt(
     protect_inputs([data, model], out)
     adapted = movement.adapt(model, data, student=student)
     save_model(adapted, out)
-    say(adapted.curve_ and adapted.curve_.describe(FALSE_PER_HOUR), adapted.caution)
+    say(adapted.curve_.describe() if adapted.curve_ else None, adapted.caution)
     warn(f"Saved the model as {out}. Use it for this student only, with the phone worn as it was just now.")
 
 

@@ -12,7 +12,7 @@ from groupwork.data.words import listing, natural_key
 from groupwork.learning.experiment import Experiment, Plan
 from groupwork.learning.jobs.parallel import on_cores
 from groupwork.learning.scores import Evaluation
-from groupwork.movement import FALSE_PER_HOUR, SEGMENT_S
+from groupwork.movement import SEGMENT_S
 from groupwork.movement.cases import movement_cases
 from groupwork.movement.events.thresholds import set_thresholds
 from groupwork.movement.labels import LABEL_SETS, LabelChoice, chosen_labels, paper_name
@@ -58,7 +58,7 @@ class MovementExperiment(Experiment[Recogniser]):
             with on_cores(jobs):
                 set_thresholds(model, self.cases, self.recordings)
         if evaluation and model.curve_:
-            evaluation = replace(evaluation, notes=(*evaluation.notes, model.curve_.describe(FALSE_PER_HOUR)))
+            evaluation = replace(evaluation, notes=(*evaluation.notes, model.curve_.describe()))
         return model, evaluation
 
     def _with_tables(self, found: Evaluation) -> Evaluation:

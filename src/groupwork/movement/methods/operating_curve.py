@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from groupwork.data.arrays import Floats
+from groupwork.movement import FALSE_PER_HOUR
 
 _MAX_POINTS = 60
 
@@ -64,7 +65,7 @@ class OperatingCurve:
         """The lowest threshold that gave no more than this rate of false events."""
         return [point for point in self.points if point.false_per_hour <= false_per_hour][-1]
 
-    def describe(self, false_per_hour: float) -> str:
+    def describe(self, false_per_hour: float = FALSE_PER_HOUR) -> str:
         """What to expect at this rate, for the user."""
         return (
             f"The threshold is set for at most {false_per_hour:g} false events an hour. In "
