@@ -62,7 +62,7 @@ def counts_until(lesson: Lesson, tap: Tap) -> float | None:
     """
     if tap.code is None:
         return None
-    lasts_s = (tap.lasts_s or lesson.hold_s) if lesson.scheme.kind == "state" else 0
+    lasts_s = (tap.lasts_s or lesson.hold_s) if lesson.has_states else 0
     if tap.observer == PAPER:
         return tap.at + lasts_s
     stay = lesson.groups[tap.group_id].stay_at(tap.student_id, tap.at)
@@ -71,7 +71,7 @@ def counts_until(lesson: Lesson, tap: Tap) -> float | None:
 
 def spans_of(lesson: Lesson, taps: Iterable[Tap], until: float) -> list[Span]:
     """What one group's taps say of the time up to `until`, in order of start. The rest was not observed."""
-    states = lesson.scheme.kind == "state"
+    states = lesson.has_states
     counted: list[tuple[Tap, str]] = []
     ends: list[float] = []
     latest: dict[tuple[str, str], int] = {}

@@ -89,7 +89,10 @@ def test_the_one_file_holds_everything_and_a_signal_ends_the_app_cleanly(tmp_pat
             with httpx2.Client(trust_env=False, timeout=60) as client:
                 client.get(link)
                 client.post(re.match(r"http://[^/]+", link)[0] + "/classes", data={"names": "Amara\nHugo"})
-            assert b"Amara" in (room / "classroom.sqlite3").read_bytes()
+            deadline = time.monotonic() + 30
+            while b"Amara" not in (room / "classroom.sqlite3").read_bytes():
+                assert time.monotonic() < deadline
+                time.sleep(0.1)
         finally:
             server.terminate()
     assert (server.returncode, list(room.glob("*-wal"))) == (0, [])

@@ -36,6 +36,7 @@ class GroupMonitor:
         self.tip_due = False
         self.rated_at = self._tip_at = -inf
         self._taps: dict[str, Tap] = {}
+        self._codes: dict[str, str | None] = {}
         self._seating: object = None
         self._inputs: object = None
         self._corrected = False
@@ -88,8 +89,16 @@ class GroupMonitor:
             wavering = any(then is None or (then - shown) * (level - shown) <= 0 for then in earlier)
         if not wavering:
             self.task = task
-        outdated = self.tip is None or not self.tip.fits(self.latest)
-        if outdated or self._corrected or _level(self.task) != shown or now >= self._tip_at + TIP_LASTS_S:
+        codes_before, self._codes = self._codes, {key: tap.code for key, tap in self.latest.items()}
+        outdated = not self.tip.fits(self.latest) if self.tip else codes_before != self._codes
+        expired = any(self.rated_at < reply.at + ACCEPTED_S <= now for reply in group.replies)
+        if (
+            outdated
+            or expired
+            or self._corrected
+            or _level(self.task) != shown
+            or now >= self._tip_at + TIP_LASTS_S
+        ):
             self._tip_at, self.tip_due = now, True
         self.rated_at, self._corrected = now, False
 

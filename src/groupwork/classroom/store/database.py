@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from groupwork.data.errors import InputError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 APPLICATION_ID = 0x67727077
+CHECKPOINT_S = 1.0
 DISK_FULL = "The laptop's disk is full or failing. What was saved before is safe. Make room, and try again."
 
 
@@ -70,17 +71,15 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path, self.edits, self.erasures = path, 0, 0
         self.after_erase: Callable[[], None] = lambda: None
-        self._lock = threading.RLock()
+        self._lock, self._checkpoint_lock = threading.RLock(), threading.Lock()
         self._readers: list[sqlite3.Connection] = []
         path.touch(mode=0o600)
         self._writer = self._connect()
         try:
-            # FULL makes a commit wait for the disk, which on macOS takes fullfsync too. A checkpoint at
-            # every commit keeps the data in the one file, however the app ends. secure_delete overwrites
-            # what is deleted.
+            # FULL makes a commit wait for the disk; secure_delete overwrites what is deleted.
             self._writer.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-                "PRAGMA wal_autocheckpoint = 1; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                "PRAGMA secure_delete = ON;"
             )
             migrate(self._writer, str(path))
         except (sqlite3.DatabaseError, InputError) as error:
@@ -90,10 +89,14 @@ class Database:
             raise InputError(
                 f"{path} cannot be opened ({error}). Start with a new folder and restore a backup there."
             ) from None
+        self._written, self._closing = threading.Event(), threading.Event()
+        self._checkpoints = threading.Thread(target=self._keep_in_one_file, daemon=True)
+        self._checkpoints.start()
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, timeout=30, isolation_level=None, check_same_thread=False)
         connection.row_factory = sqlite3.Row
+        connection.execute("PRAGMA fullfsync = ON")  # Without it, macOS does not wait for the disk.
         return connection
 
     @contextmanager
@@ -129,6 +132,17 @@ class Database:
                 self._writer.execute("BEGIN IMMEDIATE")
                 yield self._writer
             self.edits += edit
+            self._written.set()
+
+    def _keep_in_one_file(self) -> None:
+        """Copy each change from SQLite's log into the file itself, a moment later so that no tap waits."""
+        while not self._closing.is_set() and self._written.wait() and not self._closing.wait(CHECKPOINT_S):
+            self._written.clear()
+            # On a full disk the changes stay safe in the log, and the next write tries again.
+            with self._checkpoint_lock, suppress(sqlite3.Error), closing(self._connect()) as connection:
+                [(_, logged, copied)] = connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+                if copied < logged:  # A reader was in the way.
+                    self._written.set()
 
     def run(self, statement: str, *values: Any) -> None:
         """Write with one statement."""
@@ -145,7 +159,8 @@ class Database:
             # The rows are already overwritten, so a disk with no room for a new copy is no reason to fail.
             with suppress(sqlite3.OperationalError):
                 self._writer.execute("VACUUM")
-            self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            with self._checkpoint_lock:  # SQLite skips a checkpoint while another is running.
+                self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         self.after_erase()
 
     def delete(self, table: str, row_id: str) -> sqlite3.Row:
@@ -156,6 +171,9 @@ class Database:
         return row
 
     def close(self) -> None:
+        self._closing.set()
+        self._written.set()
+        self._checkpoints.join()
         with self._lock:
             for connection in (*self._readers, self._writer):
                 connection.close()

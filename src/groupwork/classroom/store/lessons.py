@@ -124,6 +124,11 @@ class Lesson:
         """The layer that is tapped."""
         return self.rubric.layers[self.layer]
 
+    @cached_property
+    def has_states(self) -> bool:
+        """Whether its codes last for a time. In an event layer each is a moment."""
+        return self.scheme.kind == "state"
+
     @property
     def scheme_id(self) -> SchemeId:
         """The same for lessons whose codes mean the same, so that one model serves them."""
