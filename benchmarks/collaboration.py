@@ -11,6 +11,7 @@ from measure import SHARED, run_parts, show, side_by_side
 
 from groupwork.api import collaboration
 from groupwork.collaboration.advice.result import advise
+from groupwork.collaboration.models.controls import LENGTH_AND_SIZE
 from groupwork.collaboration.models.estimators import OrdinalRater
 from groupwork.collaboration.simulation import simulate_study
 from groupwork.data.rubric import builtin_rubric
@@ -28,12 +29,12 @@ def accuracy():
     """Held-out scores on the three real studies."""
     for name, hold_out in (("cotrack", None), ("cotrack", "class"), ("delidata", None), ("multicat", None)):
         found = collaboration.evaluate(STUDIES / name, hold_out=hold_out)
-        control = found.scores(list(found.controls)[-1])
+        control = found.scores(LENGTH_AND_SIZE)
         for key in ("quadratic_kappa", "accuracy", "log_loss"):
             show(f"{name} by {hold_out or 'group'}, {key}", f"{found.scores()[key]}; control {control[key]}")
         show("  beats its controls", found.beats_controls)
     seeds = [collaboration.evaluate(STUDIES / "delidata", seed=seed) for seed in range(10)]
-    for title, control in (("model", None), ("control", list(seeds[0].controls)[-1])):
+    for title, control in (("model", None), ("control", LENGTH_AND_SIZE)):
         aucs = [found.scores(control)["auc"].value for found in seeds]
         show(
             f"delidata, AUC of the {title}, ten seeds",

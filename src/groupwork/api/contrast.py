@@ -20,6 +20,7 @@ def contrast(
     classes: str | None = None,
     unit: str | None = None,
     measures: Sequence[str] = (),
+    pseudonymise: bool = False,
 ) -> Contrast:
     """Test whether conditions, or before and after, differ in rating, codes, evenness and talk.
 
@@ -33,6 +34,7 @@ def contrast(
         classes: The column that holds each group's class, if it has no usual title such as "class".
         unit: "group" or "class". By default it is the class if whole classes had each condition.
         measures: Keep only measures with one of these texts in their name. Fewer measures give more power.
+        pseudonymise: Show numbers in place of the names of groups, tasks, students, classes and conditions.
 
     Returns:
         Each difference with its interval, effect size and adjusted p-value, with charts and a report.
@@ -52,6 +54,7 @@ def contrast(
         classes=classes,
         unit=unit,
         measures=[measures] if isinstance(measures, str) else measures,
+        pseudonymise=pseudonymise,
     )
 
 

@@ -19,6 +19,7 @@ def sequences(
     reference: str | None = None,
     classes: str | None = None,
     unit: str | None = None,
+    pseudonymise: bool = False,
 ) -> Sequences:
     """Find which codes follow which, and which occur close together, beyond chance.
 
@@ -34,6 +35,7 @@ def sequences(
         reference: With `by`, the condition that the others are compared with.
         classes: With `by`, the column that holds each group's class, if it has no usual title.
         unit: With `by`, "group" or "class". By default it is the class if whole classes had each condition.
+        pseudonymise: Show numbers in place of the names of groups, tasks, students, classes and conditions.
 
     Returns:
         Transition probabilities with intervals and tests, co-occurrences, charts, a report and exports.
@@ -53,4 +55,5 @@ def sequences(
         reference=reference,
         classes=classes,
         unit=unit,
+        pseudonymise=pseudonymise,
     )

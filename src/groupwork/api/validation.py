@@ -14,6 +14,7 @@ def validate(
     *,
     hold_out: str | None = None,
     seed: int = 0,
+    pseudonymise: bool = False,
 ) -> Validation:
     """Measure how well the ratings that `assess` gives agree with people's ratings of the same tasks.
 
@@ -26,6 +27,7 @@ def validate(
         selection: The layers, coder, modality and rating dimension to use.
         hold_out: A column, such as "class", whose values are the independent units in place of groups.
         seed: Seeds the bootstrap that gives the intervals.
+        pseudonymise: Replace names, and drop free text and media paths.
 
     Returns:
         Kappas with intervals beside the controls, a confusion matrix, and how well people agree.
@@ -33,4 +35,4 @@ def validate(
     Example:
         >>> print(groupwork.validate("demo/study"))
     """
-    return validate_ratings(assess(study, model, selection), hold_out, seed)
+    return validate_ratings(assess(study, model, selection, pseudonymise=pseudonymise), hold_out, seed)

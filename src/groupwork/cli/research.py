@@ -57,7 +57,7 @@ def contrast(
     from groupwork.api.contrast import contrast
 
     _check_outputs(chosen, None, report, table, figures)
-    study, selection = chosen(pseudonymise=pseudonymise)
+    study, selection = chosen()
     result = contrast(
         study,
         by,
@@ -67,6 +67,7 @@ def contrast(
         classes=classes,
         unit=unit,
         measures=measure or (),
+        pseudonymise=pseudonymise,
     )
     _save_and_print(result, report, table, figures, json)
 
@@ -100,7 +101,7 @@ def sequences(
     from groupwork.api.sequences import sequences
 
     _check_outputs(chosen, None, report, table, figures, export)
-    study, selection = chosen(pseudonymise=pseudonymise)
+    study, selection = chosen()
     result = sequences(
         study,
         None,
@@ -112,6 +113,7 @@ def sequences(
         reference=reference,
         classes=classes,
         unit=unit,
+        pseudonymise=pseudonymise,
     )
     tables = 1 + (len(result.design.conditions) - 1 if result.design else 0)
     _save_and_print(
@@ -138,8 +140,8 @@ def validate(
 
     _check_outputs(chosen, model, report, table, figures)
     rater = load_model(model) if model else None
-    study, selection = chosen(fallback=rater.rubric if rater else None, pseudonymise=pseudonymise)
-    result = validate(study, rater, selection, hold_out=hold_out, seed=seed)
+    study, selection = chosen(fallback=rater.rubric if rater else None)
+    result = validate(study, rater, selection, hold_out=hold_out, seed=seed, pseudonymise=pseudonymise)
     _save_and_print(result, report, table, figures, json)
 
 

@@ -183,6 +183,16 @@ def test_a_mistake_is_named(study, change, options, message):
         )
 
 
+def test_pseudonymise_hides_every_name_and_changes_no_number(chat_study):
+    study = chat_study(by_group, classes=3)
+    study = replace(study, ratings=study.ratings.with_columns(age=pl.col("group").str.slice(1)))
+    named, hidden = (contrast(study, "condition", covariates="age", pseudonymise=on) for on in (False, True))
+    assert [d.p for d in hidden.measures] == [d.p for d in named.measures]
+    assert [d.difference for d in hidden.measures] == [d.difference for d in named.measures]
+    shown = hidden.task_values().write_csv() + str(hidden.record())
+    assert not any(name in shown for name in ("g1,", "t0", "c1", "new", "control"))
+
+
 def test_a_column_that_describes_students_is_refused(study):
     with pytest.raises(InputError, match='several values of "seat"'):
         contrast(replace(study, events=study.events.with_columns(seat="student")), "seat")
@@ -192,12 +202,13 @@ def test_the_command_prints_the_promised_keys_and_saves_everything(run, study, t
     odd = replace(study, ratings=study.ratings.with_columns(pl.col("condition").replace("new", "=<b>50%")))
     export(odd, "xlsx", tmp_path / "study")
     command = ["contrast", tmp_path / "study", "--by", "condition", "--measure", "share of ask"]
-    record = run(*command, "--json", "--report", tmp_path / "r.html", "--figures", tmp_path / "f").json
+    record = run(*command, "--json", "--figures", tmp_path / "f").json
     assert {"name", "difference", "interval", "p", "p_adjusted", "between_groups"} <= set(
         record["measures"][0]
     )
     assert "24 tasks of 12 groups" in record["methods"]
-    assert "<b>50%" not in (tmp_path / "r.html").read_text()
+    assert "=<b>50%" in (tmp_path / "f/contrast-methods.txt").read_text()
+    assert "<b>50%" not in contrast(odd, "condition", measures="rating").html()
     saved = {path.name.removeprefix("contrast-") for path in (tmp_path / "f").iterdir()}
     assert {"differences.csv", "differences.xlsx", "differences.tex", "groups.pdf", "methods.txt"} <= saved
     assert 'The measure differs by "condition"' in run(*command).out

@@ -96,6 +96,15 @@ def test_conditions_are_compared_with_groups_as_the_unit(study):
     assert (found["ask → answer"].found, found["ask → answer"].df) == (False, 10)
 
 
+def test_pseudonymise_hides_names_and_keeps_the_order_of_ties(study, tmp_path):
+    tied = replace(study, events=study.events.with_columns(pl.col("start_s") // 20))
+    hidden = sequences(tied, by="condition", pseudonymise=True)
+    assert counts(hidden.transitions()) == counts(sequences(tied).transitions())
+    written = "".join(path.read_text() for path in hidden.export(tmp_path))
+    assert "Condition 2" in written
+    assert not any(name in written for name in ("g1,", ",A,", "control"))
+
+
 def test_one_group_is_described_but_not_tested(study):
     result = sequences(replace(study, events=study.events.filter(group="g0")))
     assert "described but not tested" in result.summary[0]

@@ -11,6 +11,7 @@ from groupwork.collaboration.task_columns import find_column, own_columns, task_
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError, choose
 from groupwork.data.name_collisions import SETTINGS
+from groupwork.data.pseudonyms import Pseudonyms, numbered_identifiers
 from groupwork.data.selection import Selection
 from groupwork.data.study import TASK, Study
 from groupwork.data.words import column_key, count, listing, natural_key, normalise_name
@@ -103,6 +104,16 @@ class Design:
                 "one between these classes, and not an effect of the condition."
             ]
         return []
+
+    def pseudonymised(self, pseudonyms: Pseudonyms, keep_conditions: bool) -> "Design":
+        """The same design with numbers for groups, tasks, classes and conditions, which may name people."""
+        conditions = {
+            name: name if keep_conditions else f"Condition {n}" for n, name in enumerate(self.conditions, 1)
+        }
+        tasks = pseudonyms.table(self.tasks).with_columns(
+            pl.col("condition").replace(conditions), *numbered_identifiers(self.tasks.select("class"))
+        )
+        return replace(self, conditions=list(conditions.values()), tasks=tasks)
 
     def record(self) -> dict[str, object]:
         """The design as JSON values."""

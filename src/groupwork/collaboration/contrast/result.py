@@ -1,7 +1,7 @@
 """The result of comparing conditions, and the steps that lead to it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ from groupwork.collaboration.rating.pipeline import rate_study
 from groupwork.collaboration.rating.study import RatedStudy
 from groupwork.data.errors import InputError, suggest
 from groupwork.data.frames import ResultTable
+from groupwork.data.pseudonyms import Pseudonyms
 from groupwork.data.selection import IS_DRAFT, Selection
 from groupwork.data.study import TASK, Study
 from groupwork.data.words import count, listing, normalise_name
@@ -92,7 +93,7 @@ class Contrast(Findings):
     def task_values(self) -> pl.DataFrame:
         """A row for each task, with its class, its condition and each measure: for a model of your own."""
         tasks = self.design.tasks if self.design.class_column else self.design.tasks.drop("class")
-        return ResultTable(tasks.hstack(pl.DataFrame(self.comparisons.values).fill_nan(None)))
+        return ResultTable(tasks.hstack(pl.DataFrame(self.comparisons.values).fill_nan(None)).sort(TASK))
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"differences": self.table(), "task-values": self.task_values()}
@@ -138,6 +139,7 @@ def contrast_conditions(
     classes: str | None = None,
     unit: str | None = None,
     measures: Sequence[str] = (),
+    pseudonymise: bool = False,
 ) -> Contrast:
     """Compare the conditions on the study's own measures and on `further` ones, such as those of talk.
 
@@ -158,6 +160,11 @@ def contrast_conditions(
     chosen = _chosen([name for name in names if name not in circular], measures)
     chosen.sort(key=lambda name: not name.startswith("rating: "))
     values = {name: np.array([row.get(name, np.nan) for row in rows]) for name in chosen}
+    if pseudonymise:
+        # Only what is shown is renamed, so that covariates and the talk keep their values.
+        pseudonyms = Pseudonyms(study)
+        design = design.pseudonymised(pseudonyms, keep_conditions=design.column in study.rubric.scales)
+        rated = replace(rated, study=replace(study, notes=pseudonyms.study().notes))
     return Contrast(rated, Comparisons.of(design, values))
 
 

@@ -23,6 +23,7 @@ from groupwork.collaboration.sequences.transitions import (
 )
 from groupwork.data.errors import InputError, choose
 from groupwork.data.frames import ResultTable
+from groupwork.data.pseudonyms import Pseudonyms
 from groupwork.data.selection import IS_DRAFT, Selection
 from groupwork.data.study import TASK, Study
 from groupwork.data.words import count, listing
@@ -290,6 +291,7 @@ def analyse_sequences(
     reference: str | None = None,
     classes: str | None = None,
     unit: str | None = None,
+    pseudonymise: bool = False,
 ) -> Sequences:
     """Analyse the first selected layer. The parameters are those of `groupwork.sequences`."""
     if not 1 <= lag <= MAX_LAG:
@@ -306,6 +308,14 @@ def analyse_sequences(
     if by:
         tasks = events.select(TASK).unique(maintain_order=True)
         design = find_design(study, selection, tasks, by, reference=reference, classes=classes, unit=unit)
+    if pseudonymise:
+        # Renaming comes after ordering, so that events which start together keep their order.
+        pseudonyms = Pseudonyms(study)
+        events = (
+            pseudonyms.table(events).sort(TASK, maintain_order=True).with_columns(pl.col("sequence").rle_id())
+        )
+        design = design and design.pseudonymised(pseudonyms, design.column in study.rubric.scales)
+        study = replace(study, notes=pseudonyms.study().notes)
     result = Sequences(study, selection, layers[0], lag, window, _scope(scope), events, design)
     if not len(result._by_task[result.scope]):
         raise InputError(
