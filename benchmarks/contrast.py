@@ -26,8 +26,8 @@ def _dealt(study, unit, random):
     """The study with half of its groups, of its classes or of each group's tasks in the condition "new"."""
     ratings = study.ratings.sort("group", "task")
     if unit == "task":
-        draw = pl.lit(pl.Series(random.random(len(ratings))))
-        is_new = draw.rank().over("group") <= pl.len().over("group") / 2
+        ratings = ratings.with_columns(draw=random.random(len(ratings)))
+        is_new = pl.col("draw").rank().over("group") <= pl.len().over("group") / 2
     else:
         names = ratings[unit].unique().sort().to_list()
         is_new = pl.col(unit).is_in(random.permutation(names)[: len(names) // 2].tolist())
