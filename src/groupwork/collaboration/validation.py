@@ -99,7 +99,7 @@ class Validation(Findings):
     def summary(self) -> list[str]:
         evaluation, confusion = self.evaluation, self.confusion
         gains = evaluation.gains
-        verdict = f"clearly better than {listing(gains)}"
+        verdict = f"clearly better than the controls ({'; '.join(gains)})"
         if lost := [name for name, gain in gains.items() if not gain.above_zero]:
             verdict = f"not clearly better than {' or '.join(lost)}, so do not rely on them yet"
         if self._seems_fitted_here:
@@ -215,7 +215,10 @@ def validate_ratings(rated: RatedStudy, unit: str | None = None, seed: int = 0) 
             "and quality."
         )
     if rated.model is None:
-        raise InputError(rated.rests_on)
+        raise InputError(
+            "The rubric's rule cannot rate these codes, so there is nothing to check. Pass a model with "
+            "--model, or run `groupwork evaluate` to fit one on these ratings and score it."
+        )
     scale, own_scale = rated.selection.scale(rated.study)[1], tuple(rated.model.labels_.tolist())
     if scale != own_scale:
         raise InputError(

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 ROWS_ON_A_PAGE = 40
+CHARACTERS_IN_A_LINE = 75
 _MATHS = {
     **{"±": r"\pm", "\u2212": "-", "≤": r"\leq", "≥": r"\geq", "→": r"\rightarrow", "←": r"\leftarrow"},
     **{"\u03b1": r"\alpha", "κ": r"\kappa", "χ": r"\chi", "Δ": r"\Delta", "τ": r"\tau"},
@@ -31,13 +32,14 @@ _ESCAPES = str.maketrans(
 def latex_table(table: pl.DataFrame, caption: str = "") -> str:
     """A table as a float, shrunk if it is wider than the line, or as a `longtable` if it needs several pages.
 
+    A `longtable` cannot be shrunk, so a table that is both long and wide is a float for each page.
     Decimals get three places, and an empty cell stays empty.
     """
     columns = "".join("r" if dtype.is_numeric() else "l" for dtype in table.dtypes)
     titles, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in (table.columns, *table.rows()))
     head = [r"\toprule", titles, r"\midrule"]
     captions = [rf"\caption{{{_escaped(caption)}}}"] if caption else []
-    if len(rows) > ROWS_ON_A_PAGE:
+    if len(rows) > ROWS_ON_A_PAGE and max(map(len, (titles, *rows))) <= CHARACTERS_IN_A_LINE:
         lines = [
             rf"\begin{{longtable}}{{{columns}}}",
             *(line + r" \\" for line in captions),
@@ -45,13 +47,16 @@ def latex_table(table: pl.DataFrame, caption: str = "") -> str:
             r"\end{longtable}",
         ]
     else:
-        lines = [
-            *(r"\begin{table}", r"\centering", *captions),
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *(*head, *rows, r"\bottomrule"),
-            *(r"\end{tabular}}", r"\end{table}"),
-        ]
+        lines = []
+        for first in range(0, len(rows) or 1, ROWS_ON_A_PAGE):
+            lines += [
+                *([r"\clearpage"] if first else []),
+                *(r"\begin{table}", r"\centering", *([] if first else captions)),
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{columns}}}",
+                *(*head, *rows[first : first + ROWS_ON_A_PAGE], r"\bottomrule"),
+                *(r"\end{tabular}}", r"\end{table}"),
+            ]
     needs = [
         r"% Needs \usepackage{booktabs,graphicx,longtable} and \usepackage[T1]{fontenc}.",
         "% For letters outside the Latin alphabet, use XeLaTeX or LuaLaTeX with a font that has them.",

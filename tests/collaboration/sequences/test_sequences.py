@@ -70,6 +70,23 @@ def test_groups_that_only_differ_in_their_codes_show_no_pattern(study):
     assert ((table["high"] - table["low"]) / plain_width).mean() > 1.4
 
 
+@pytest.mark.parametrize("planted", [False, True])
+def test_states_that_last_until_they_change_are_not_all_above_chance(study, planted):
+    random, codes = np.random.default_rng(0), ["other"]
+    for _ in range(len(study.events)):
+        chances = {"ask": 1.0, "answer": 30.0 if planted and codes[-1] == "ask" else 2.0, "other": 3.0}
+        del chances[codes[-1]]
+        codes.append(
+            str(random.choice(list(chances), p=np.array([*chances.values()]) / sum(chances.values())))
+        )
+    events = study.events.with_columns(code=pl.Series(codes[1:]))
+    result = sequences(replace(study, events=events))
+    found = result.transitions().filter(pl.col("p_adjusted") < 0.05, pl.col("count") > pl.col("expected"))
+    assert (("ask", "answer") in found.select("from", "to").rows()) if planted else found.is_empty()
+    assert "hardly ever follows itself" in result.notes[-1]
+    assert "not tested" in sequences(replace(study, events=events), lag=2).summary[0]
+
+
 def test_two_coders_are_averaged_and_never_interleaved(study):
     twice = pl.concat(study.events.with_columns(coder=pl.lit(name)) for name in "XY")
     assert counts(sequences(replace(study, events=twice)).transitions()) == counts(

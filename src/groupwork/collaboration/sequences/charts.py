@@ -58,10 +58,10 @@ def _diameter(share: float) -> float:
 def transition_diagram(transitions: pl.DataFrame, nodes: Nodes) -> Chart:
     """Arrows for each code's likeliest successor, and for the transitions that are most above chance."""
     nodes, cut = _commonest(nodes, MAX_NODES)
-    among = transitions.filter(pl.col("from").is_in(list(nodes)), pl.col("to").is_in(list(nodes)))
+    is_drawn = pl.col("from").is_in(list(nodes)) & pl.col("to").is_in(list(nodes))
     likeliest = pl.col("probability").rank("ordinal", descending=True).over("from") == 1
-    arrows = among.with_columns(likeliest=likeliest, above=IS_ABOVE_CHANCE).filter(
-        pl.col("likeliest") | pl.col("above"), pl.col("count") > 0
+    arrows = transitions.with_columns(likeliest=likeliest, above=IS_ABOVE_CHANCE).filter(
+        is_drawn, pl.col("likeliest") | pl.col("above")
     )
     arrows = arrows.sort("likeliest", "probability", descending=True, maintain_order=True).head(MAX_ARROWS)
 

@@ -18,6 +18,7 @@ from groupwork.collaboration.sequences.transitions import (
     MIN_GROUPS,
     SCOPES,
     Scope,
+    codes_can_repeat,
     task_transitions,
     transition_table,
 )
@@ -71,8 +72,14 @@ class Sequences(Findings):
         }
 
     @cached_property
+    def _can_repeat(self) -> dict[Scope, bool]:
+        return {scope: codes_can_repeat(self.events, scope) for scope in SCOPES}
+
+    @cached_property
     def _by_task(self) -> dict[Scope, pl.DataFrame]:
-        return {scope: task_transitions(self.events, scope, self.lag) for scope in SCOPES}
+        return {
+            scope: task_transitions(self.events, scope, self.lag, self._can_repeat[scope]) for scope in SCOPES
+        }
 
     @cached_property
     def _pooled(self) -> dict[Scope, pl.DataFrame]:
@@ -137,9 +144,8 @@ class Sequences(Findings):
         )
         sentences = [f"No transition {where} is clearly more common than chance."]
         if table["p"].null_count() == len(table):
-            sentences = [
-                f"With under {MIN_GROUPS} groups to go by, transitions {where} are described but not tested."
-            ]
+            needs = f"A test needs {MIN_GROUPS} groups, and lag 1 if codes never repeat."
+            sentences = [f"Transitions {where} are described but not tested. {needs}"]
         elif len(above):
             verb = "is" if len(above) == 1 else "are"
             sentences = [f"{count(len(above), 'transition')} {where} {verb} clearly more common than chance."]
@@ -152,7 +158,10 @@ class Sequences(Findings):
             )
         size = f"This rests on {self._size} of {count(groups, 'group')}."
         whole, between = (float(self._pooled[scope]["count"].sum()) for scope in ("group", "between"))
-        sentences.append(f"{size} In {between / whole:.0%} of the group's transitions the student changes.")
+        changes = (
+            f" In {between / whole:.0%} of the group's transitions the student changes." if between else ""
+        )
+        sentences.append(size + changes)
         return sentences + (self.comparisons.sentences("transition") if self.comparisons else [])
 
     @property
@@ -182,6 +191,11 @@ class Sequences(Findings):
         notes = [*self.study.notes, *(self.design.notes if self.design else [])]
         if others := [name for name in self.study.layers if name != self.layer]:
             notes.append(f'This is the layer "{self.layer}". With --layer, choose {listing(others)} instead.')
+        if not self._can_repeat[self.scope]:
+            notes.append(
+                "A code hardly ever follows itself, so only changes of code are tested, and only at lag 1. "
+                "The adjusted residual z does not allow for this."
+            )
         if (self.events["weight"] < 1).any():
             notes.append("Each coder's coding is a sequence of its own, and counts are averaged over coders.")
         return notes
@@ -236,6 +250,9 @@ class Sequences(Findings):
     def methods_paragraph(self) -> str:
         tests = self._pooled[self.scope]["p"].count()
         shuffled = "each student's codes in a task" if self.scope == "within" else "each task's codes"
+        chance = f"with {shuffled} in random order"
+        if not self._can_repeat[self.scope]:
+            chance = f"under quasi-independence among {shuffled}, with no repeats"
         text = (
             f'Lag sequential analysis of the {len(self._nodes)} codes of "{self.layer}" used {software()}, '
             "on "
@@ -243,7 +260,7 @@ class Sequences(Findings):
             f"their start within each task, and transitions {SCOPES[self.scope]} were counted at lag "
             f"{self.lag}. Adjusted residuals are Haberman's, from the pooled table. Transition probabilities "
             "have 95% Wilson intervals at the effective sample size given by their cluster-robust variance "
-            f"over groups. Each count was tested against its expectation with {shuffled} in random order, by "
+            f"over groups. Each count was tested against its expectation {chance}, by "
             f"a two-sided t test over groups, with Holm's correction over {count(tests, 'test')}. "
             f"Co-occurrence was counted in a moving window of {self.window} events."
         )

@@ -20,9 +20,11 @@ SCOPES: dict[Scope, str] = {
 CELL = ["from", "to"]
 # Fewer groups than this give no interval and no test.
 MIN_GROUPS = 3
+FITTING_ROUNDS = 100
+IS_REPEAT = pl.col("from") == pl.col("to")
 
 
-def task_transitions(events: pl.DataFrame, scope: Scope, lag: int) -> pl.DataFrame:
+def task_transitions(events: pl.DataFrame, scope: Scope, lag: int, can_repeat: bool = True) -> pl.DataFrame:
     """For each task and pair of codes: the `count` of transitions, and the count `expected` by chance.
 
     Chance is the task's own codes in random order; for the scope "within", each student's own. So groups
@@ -32,24 +34,55 @@ def task_transitions(events: pl.DataFrame, scope: Scope, lag: int) -> pl.DataFra
         events: From `ordered_events`.
         scope: Which pairs count. "between" is those of the whole group's sequence that change student.
         lag: How many events later the second code comes.
+        can_repeat: Whether a code can follow itself. If not, chance is quasi-independence at lag 1. At other
+            lags there is no simple expectation, and `expected` is 0.
     """
     chain = ["sequence", "student"] if scope == "within" else ["sequence"]
     later = pl.col("code", "student").shift(-lag).over(chain).name.prefix("next_")
     pairs = events.with_columns(later).drop_nulls("next_code")
     if scope == "between":
         pairs = pairs.filter(pl.col("student") != pl.col("next_student"))
-    observed = pairs.group_by(*TASK, pl.col("code").alias("from"), to="next_code").agg(count=pl.sum("weight"))
+    observed = pairs.group_by(*chain, pl.col("code").alias("from"), to="next_code").agg(
+        count=pl.sum("weight")
+    )
 
     codes = events.group_by(*chain, "code").agg(n=pl.len().cast(pl.Float64))
     chains = pairs.group_by(*TASK, *chain).agg(pairs=pl.sum("weight"))
     first = codes.with_columns(total=pl.sum("n").over(chain)).join(chains, on=chain).rename({"code": "from"})
-    second = codes.rename({"code": "to", "n": "n_to"})
-    orders = pl.col("n") * (pl.col("n_to") - (pl.col("from") == pl.col("to")))
-    chance = orders / (pl.col("total") * (pl.col("total") - 1))
-    expected = (
-        first.join(second, on=chain).group_by(*TASK, *CELL).agg(expected=(chance * pl.col("pairs")).sum())
+    cells = first.join(codes.rename({"code": "to", "n": "n_to"}), on=chain)
+    cells = cells.join(observed, on=[*chain, *CELL], how="left").with_columns(pl.col("count").fill_null(0))
+    orders = pl.col("n") * (pl.col("n_to") - IS_REPEAT)
+    expected = pl.col("pairs") * orders / (pl.col("total") * (pl.col("total") - 1))
+    if not can_repeat:
+        expected = pl.lit(pl.Series(_quasi_independence(cells, chain)) if lag == 1 else 0.0)
+    return cells.with_columns(expected=expected).group_by(*TASK, *CELL).agg(pl.sum("count", "expected"))
+
+
+def codes_can_repeat(events: pl.DataFrame, scope: Scope) -> bool:
+    """Whether the coding lets a code follow itself. It does not where a span lasts until the state changes.
+
+    Every change of code would then seem more common than in a random order. A few repeats, after gaps, are
+    allowed for.
+    """
+    seen, expected = (
+        task_transitions(events, scope, 1).filter(IS_REPEAT).select(pl.sum("count", "expected")).row(0)
     )
-    return expected.join(observed, on=[*TASK, *CELL], how="left").fill_null(0.0)
+    return bool(seen >= expected / 4)
+
+
+def _quasi_independence(cells: pl.DataFrame, chain: list[str]) -> Floats:
+    """Expected counts with each chain's own margins of changes, by iterative proportional fitting.
+
+    Repeats take no part, and are expected as often as they were seen.
+    """
+    is_change, count = ~cells.select(IS_REPEAT).to_series().to_numpy(), cells["count"].to_numpy()
+    margins = [cells.select(pl.struct(*chain, side).rank("dense")).to_series().to_numpy() for side in CELL]
+    totals = [np.bincount(margin, count * is_change) for margin in margins]
+    expected = is_change.astype(float)
+    for _ in range(FITTING_ROUNDS):
+        for margin, total in zip(margins, totals, strict=True):
+            expected *= (total / np.maximum(np.bincount(margin, expected), 1e-300))[margin]
+    return np.where(is_change, expected, count)
 
 
 def transition_table(by_task: pl.DataFrame, codes: list[str]) -> pl.DataFrame:
