@@ -29,7 +29,7 @@ CREDIT = (
 STEERING_ACTS = ["move:Probing-Moderation", "act:co", "Elicit-Offer-Or-Suggestion"]
 SAMPLES = 80_000
 WRITTEN_WEIGHT = 0.25  # of a corpus's weight
-CODE_WEIGHTS = {"Contribute": 1, "Ask": 1.6, "Agree": 1.6, "Disagree": 9, "Steer": 3, "Other": 1.2}
+CODE_WEIGHTS = {"Contribute": 1, "Ask": 1.6, "Agree": 1.6, "Disagree": 6.5, "Steer": 2.2, "Other": 1.5}
 
 
 def from_delidata(codes):

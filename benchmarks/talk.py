@@ -73,7 +73,9 @@ def score_ready(title, coder, rows, by_code=False):
             "  kappa if those nearest acts must be Steer", kappa(np.where(steers, "Steer", truth), predicted)
         )
         for score in code_scores([(code,) for code in truth], [(code,) for code in predicted]):
-            show(f"  {score.code}: precision, recall", f"{score.precision:.2f} {score.recall:.2f}")
+            # A nearest act counts as Steer only where it was found, so its recall would always be 1.
+            recall = "unknown" if score.code == "Steer" and steers.any() else f"{score.recall:.2f}"
+            show(f"  {score.code}: precision, recall", f"{score.precision:.2f} {recall}")
 
 
 def roles():

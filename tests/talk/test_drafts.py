@@ -188,3 +188,21 @@ def test_the_shipped_weights_are_small_credited_and_current():
         "Ask",
         "Disagree",
     ]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pl.col("text").str.replace("bridge", "ridge"),
+        pl.lit("Kim").alias("coder"),
+        pl.lit("ask").alias("Notes"),
+    ],
+    ids=["text", "coder", "column"],
+)
+def test_a_rerun_erases_no_correction(run, teams, tmp_path, change):
+    arguments = ["talk", "predict", teams, "--out", table := tmp_path / "events.csv"]
+    assert run(*arguments).code == 0
+    corrected = pl.read_csv(table).with_columns(change)
+    corrected.write_csv(table)
+    run(*arguments)
+    assert pl.read_csv(table).equals(corrected)

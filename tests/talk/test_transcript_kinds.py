@@ -76,6 +76,7 @@ UNTIMED = {
     "typed.txt": lines("{who}: {said}\n", before="Bridge lesson\n\n").replace("the short", "the\nshort"),
     "no space.txt": lines("{who}:{said}\n(laughter)\n"),
     "typed.docx": docx(*lines("{who}:\t{said}|").split("|")),
+    "from a terminal.txt": lines("{who}: {said}\n", before="Lesson 4 " * 30 + "\n\x1b[32m"),
     "name above.txt": lines("{who}:\n{said}\n\n"),
     "columns.docx": word_table(*TALK),
 }

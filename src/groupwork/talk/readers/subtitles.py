@@ -26,7 +26,6 @@ _ONLY_AN_ARROW = re.compile(r"\S{0,30} ?--> ?\S{0,30}")
 _SETTINGS = re.compile(r"(?:\s+(?:vertical|line|position|size|align|region|[XY][12]):\S+)*", re.IGNORECASE)
 _UNPADDED = re.compile(r"^\d{1,2}:\d:\d{1,2}\.\d{1,3} -->", re.MULTILINE)
 _NOT_A_CUE = re.compile(r"(?:WEBVTT|NOTE)(?:\s|$)|(?:STYLE|REGION)\n")
-_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _ID = re.compile(r"\d+|[\da-f-]{36}|\S+/\d+-\d+")
 _MAX_NOTED_CUES = 5
 
@@ -40,7 +39,7 @@ def has_timings(text: str) -> bool:
 def read_subtitles(text: str, name: str) -> tuple[pl.DataFrame, list[str]]:
     """The utterances in WebVTT or SRT text, in the columns of `cues.ROWS`, and notes on the file."""
     check_size(name, len(text), MAX_BYTES)
-    lines = [line.strip().lstrip("\ufeff") for line in _TERMINAL_COLOUR.sub("", text).split("\n")]
+    lines = [line.strip().lstrip("\ufeff") for line in text.split("\n")]
     timed = _timing_lines(lines)
     if not timed:
         raise InputError(

@@ -49,6 +49,7 @@ _COLUMNS = {
 }
 _REQUIRED = ["speaker", "text"]
 _SLOWEST_WORD_S = 30
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def _text_of(data: bytes, name: str) -> str:
     if name.lower().endswith(".docx"):
         return word_text(data, name)
     check_size(name, len(data), MAX_DOCUMENT_BYTES)
-    return decode(data, name)
+    return _TERMINAL_COLOUR.sub("", decode(data, name))
 
 
 def _tables_in(text: str, name: str) -> list[table.Sheet]:
