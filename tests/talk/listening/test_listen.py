@@ -176,11 +176,11 @@ def test_a_trained_detector_gives_the_roles(heard, class_files, tmp_path):
     from groupwork.api import talk
 
     # The drafts stand in for a person's codes, renamed so that the roles can only be the detector's.
-    renamed = {"Follower": "Lone Solver"}
+    renamed = {"Follower": "Conflict Resolver"}
     events = heard.study.events.with_columns(pl.col("code").replace(renamed), source=pl.lit("human"))
     detector = talk.train(groupwork.build_study(events, rubric=heard.study.rubric), layer="role")
     result = groupwork.listen(
         class_files["dominated"], role_model=groupwork.save_model(detector, tmp_path / "m.safetensors")
     )
-    assert {role.role for role in result.tasks[0].roles if role.student == "Dev"} == {"Lone Solver"}
+    assert {role.role for role in result.tasks[0].roles if role.student == "Dev"} == {"Conflict Resolver"}
     assert result.tasks[0].quality
