@@ -71,7 +71,9 @@ def test_pseudonymise_leaves_no_name(run, study_of, tmp_path):
     options = ["--report", tmp_path / "out/r.html", "--figures", tmp_path / "out", "--coder", "marlowe"]
     found = run("recommend", tmp_path / "e.csv", "--pseudonymise", "--student", "Quillon", *options)
     written = "".join(
-        f"{p.name}{p.read_text()}" for p in (tmp_path / "out").iterdir() if p.suffix not in (".png", ".pdf")
+        f"{p.name}{p.read_text()}"
+        for p in (tmp_path / "out").iterdir()
+        if p.suffix not in (".png", ".pdf", ".xlsx")
     )
     assert "might rise" in found.out
     assert not any(

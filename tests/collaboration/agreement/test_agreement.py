@@ -158,6 +158,15 @@ def test_an_undefined_kappa_has_a_reason(codings, reason):
     assert "no ratings" in record["quality"]["reason"]
 
 
+def test_the_methods_paragraph_has_the_real_numbers():
+    result = agreement(
+        study("state", {"A": [("a", 0, 20), ("b", 20, 40)], "B": [("a", 0, 30), ("b", 30, 40)]})
+    )
+    alpha = result.layers["state"].scores["krippendorff_alpha"]
+    assert f"Krippendorff's alpha was {alpha}" in result.methods_paragraph()
+    assert len(result.to_pandas()) == len(result.table())
+
+
 def test_the_command_writes_disagreements_in_the_recordings_time(run, tmp_path, shared):
     folder = export(simulate_study(groups=1), "eaf", tmp_path / "study").folder
     record = run(

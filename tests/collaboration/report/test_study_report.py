@@ -60,6 +60,14 @@ def test_figures_and_tables_are_saved_and_marked_simulated(assessed, tmp_path):
     assert {"coefficients.png", "calibration.svg", "advice.csv", "agreement.csv"} <= {
         path.name for path in paths
     }
+    assert {"confusion.pdf", "confusion.tex", "coefficients.xlsx", "agreement.tex"} <= {
+        path.name for path in paths
+    }
+    held_out = some.model.held_out_
+    assert pl.read_csv(tmp_path / "confusion.csv").select("^rated .*$").rows() == list(
+        map(tuple, held_out["confusion"])
+    )
+    assert f"kappa was {held_out['quadratic_kappa']:.2f}" in (tmp_path / "methods.txt").read_text()
     for path in tmp_path.glob("*.svg"):
         assert "simulated" in "".join(etree.parse(path).getroot().itertext())
     assert pl.read_csv(tmp_path / "reasons.csv")["effect"].sum() == pytest.approx(some.tasks[0].score)
