@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Without compiled bytecode, every process that a test starts would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint wheel lowest
 
 demo: .venv/core
