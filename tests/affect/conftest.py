@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from groupwork.affect.readers.folder import affect_files
-from groupwork.data.sessions import Sessions
+from groupwork.affect.sessions import Sessions
 from groupwork.data.signal import Signal
 from groupwork.formats.output import write_new_files
 

@@ -9,10 +9,10 @@ import polars as pl
 from groupwork.affect.features.feature_rows import feature_names, modalities_present
 from groupwork.affect.methods.detector import NOTHING, Detector, rested_on
 from groupwork.affect.methods.elapsed_time import ElapsedTime
+from groupwork.affect.notice import RESEARCH_ONLY
+from groupwork.affect.sessions import JOINTS, Sessions, joint_of
 from groupwork.data.arrays import Mask
 from groupwork.data.errors import InputError
-from groupwork.data.research import RESEARCH_ONLY
-from groupwork.data.sessions import JOINTS, Sessions, joint_of
 from groupwork.data.words import count, listing
 from groupwork.learning.cases import Cases, Control
 

@@ -6,8 +6,8 @@ import polars as pl
 from groupwork.affect.features.feature_rows import OBSERVED_S
 from groupwork.affect.features.window_statistics import rows_between
 from groupwork.affect.methods.detector import NOTHING, Detector
+from groupwork.affect.sessions import Sessions
 from groupwork.data.errors import InputError
-from groupwork.data.sessions import Sessions
 from groupwork.data.words import count, listing
 
 LAYER = "affect"

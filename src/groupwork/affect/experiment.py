@@ -15,9 +15,9 @@ from groupwork.affect.methods.detector import Detector
 from groupwork.affect.methods.discriminant import MODES, AffectDetector
 from groupwork.affect.methods.fusion import EarlyFusion1
 from groupwork.affect.methods.registry import METHODS
-from groupwork.affect.sessions import read_sessions
+from groupwork.affect.sessions import Sessions
+from groupwork.affect.source import read_sessions
 from groupwork.data.errors import InputError, choose
-from groupwork.data.sessions import Sessions
 from groupwork.learning.cases import Cases
 from groupwork.learning.experiment import Experiment, Plan
 

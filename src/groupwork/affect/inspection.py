@@ -9,7 +9,7 @@ from groupwork.affect.readers import bromp
 from groupwork.affect.readers.devices import read_sensor_files
 from groupwork.affect.readers.folder import describe_affect_folder
 from groupwork.affect.readers.skeleton import DEFAULT_FPS
-from groupwork.data.sessions import Recording
+from groupwork.affect.sessions import Recording
 from groupwork.data.words import listing
 from groupwork.formats.readers import Describer, Evidence
 

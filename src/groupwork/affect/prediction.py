@@ -9,9 +9,9 @@ import polars as pl
 
 from groupwork.affect.events import LAYER, affect_events, session_owners
 from groupwork.affect.methods.detector import Detector
+from groupwork.affect.notice import RESEARCH_ONLY
+from groupwork.affect.sessions import Sessions
 from groupwork.data.pseudonyms import numbered_identifiers
-from groupwork.data.research import RESEARCH_ONLY
-from groupwork.data.sessions import Sessions
 from groupwork.data.words import clock, count, listing
 from groupwork.formats.study.draft_table import add_drafts
 from groupwork.formats.study.source import File

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from groupwork.data.sessions import Sessions
+from groupwork.affect.sessions import Sessions
 from groupwork.data.words import natural_key
 from groupwork.reports.charts import INK, MUTED, PALETTE, Chart
 from groupwork.reports.page import render

@@ -12,8 +12,8 @@ from groupwork.affect.methods.discriminant import AffectDetector
 from groupwork.affect.methods.registry import METHODS
 from groupwork.affect.prediction import Prediction, predict_affect
 from groupwork.affect.readers.folder import is_affect_folder
-from groupwork.affect.sessions import read_sessions
-from groupwork.data.sessions import Sessions
+from groupwork.affect.sessions import Sessions
+from groupwork.affect.source import read_sessions
 from groupwork.formats.study.source import File
 from groupwork.learning.experiment import Experiment, Plan, run_evaluation
 from groupwork.learning.scores import Evaluation

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from groupwork.affect.notice import RESEARCH_ONLY
 from groupwork.cli.learning import add_learning_commands
 from groupwork.cli.options import Json, Pseudonymise, ReportFile, Seed
 from groupwork.cli.output import say, say_json, say_table, warn
 from groupwork.data.errors import InputError
-from groupwork.data.research import RESEARCH_ONLY
 
 if TYPE_CHECKING:
     from groupwork.learning.experiment import Experiment, Plan

@@ -14,7 +14,7 @@ from groupwork.affect.features.signal_quality import coverage_table, without_unu
 from groupwork.affect.features.window_statistics import WindowStatistics
 from groupwork.affect.methods.discriminant import AffectDetector
 from groupwork.affect.methods.fusion import EarlyFusion1
-from groupwork.data.sessions import Sessions
+from groupwork.affect.sessions import Sessions
 from groupwork.data.signal import Signal
 
 

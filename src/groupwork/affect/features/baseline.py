@@ -7,8 +7,8 @@ Stored models find their features by the names given here.
 import numpy as np
 
 from groupwork.affect.features.window_statistics import WindowStatistics, rows_between, sampling_step
+from groupwork.affect.sessions import CONDUCTANCE
 from groupwork.data.arrays import Floats
-from groupwork.data.sessions import CONDUCTANCE
 from groupwork.data.signal import Signal
 from groupwork.learning.metrics import ratio
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from groupwork.affect.features.window_statistics import WindowStatistics, rows_between, sampling_step
+from groupwork.affect.sessions import CONDUCTANCE, joint_of
 from groupwork.data.arrays import Floats
-from groupwork.data.sessions import CONDUCTANCE, joint_of
 from groupwork.data.signal import Signal
 
 WINDOWS_S, CHANGES_S = (5, 10, 20), (3, 20)

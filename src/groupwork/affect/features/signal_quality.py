@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from groupwork.affect.features.window_statistics import sampling_step
+from groupwork.affect.sessions import CONDUCTANCE, Sessions, joint_of
 from groupwork.data.arrays import Mask
-from groupwork.data.sessions import CONDUCTANCE, Sessions, joint_of
 from groupwork.data.signal import GAP_STEPS, Signal
 
 DETACHED_US = 0.05

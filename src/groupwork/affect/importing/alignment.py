@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from groupwork.affect.readers.skeleton import DEFAULT_FPS
+from groupwork.affect.sessions import Recording, Sessions
 from groupwork.data.errors import Faults, InputError, choose
-from groupwork.data.sessions import Recording, Sessions
 from groupwork.data.signal import Signal
 from groupwork.data.study import MAX_TASK_S
 from groupwork.data.words import listing, natural_key, normalise_name

@@ -10,12 +10,12 @@ import polars as pl
 
 from groupwork.affect.features.signal_quality import STATES, coverage_table
 from groupwork.affect.importing.observers import MergedObservations
+from groupwork.affect.notice import RESEARCH_ONLY
 from groupwork.affect.readers.folder import affect_files, tables_in
+from groupwork.affect.sessions import Sessions
 from groupwork.data.errors import InputError
 from groupwork.data.frames import Tabular
 from groupwork.data.pseudonyms import numbered_identifiers
-from groupwork.data.research import RESEARCH_ONLY
-from groupwork.data.sessions import Sessions
 from groupwork.data.words import clock, count, listing
 from groupwork.formats.output import table_bytes, write_new_files
 from groupwork.formats.study.source import File

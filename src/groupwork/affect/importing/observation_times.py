@@ -9,8 +9,8 @@ import polars as pl
 
 from groupwork.affect.importing.alignment import FOR_ALL, AlignmentOptions
 from groupwork.affect.readers.bromp import ObservationFile
+from groupwork.affect.sessions import OBSERVATIONS
 from groupwork.data.errors import InputError
-from groupwork.data.sessions import OBSERVATIONS
 from groupwork.data.words import normalise_name
 from groupwork.formats.tables.name_column import unify_spelling
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from groupwork.affect.readers import bromp, embraceplus, empatica, kinect, openpose, qsensor, shimmer
 from groupwork.affect.readers.skeleton import SkeletonOptions
+from groupwork.affect.sessions import Recording
 from groupwork.data.errors import Faults, InputError
-from groupwork.data.sessions import Recording
 from groupwork.formats.readers import Evidence, Reader, choose_reader
 from groupwork.formats.tables.reader import SUFFIXES, Sheet, read_sheets
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from groupwork.affect.sessions import CONDUCTANCE, Recording
 from groupwork.data.errors import InputError
-from groupwork.data.sessions import CONDUCTANCE, Recording
 from groupwork.data.signal import ACCELERATION, STANDARD_GRAVITY, Signal
 from groupwork.formats.tables.timestamps import from_unix
 from groupwork.formats.text import read_bytes

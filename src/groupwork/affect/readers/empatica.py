@@ -6,8 +6,8 @@ from pathlib import Path, PurePath
 import numpy as np
 import polars as pl
 
+from groupwork.affect.sessions import CONDUCTANCE, Recording, check_sessions
 from groupwork.data.errors import InputError
-from groupwork.data.sessions import CONDUCTANCE, Recording, check_sessions
 from groupwork.data.signal import ACCELERATION, STANDARD_GRAVITY, Signal
 from groupwork.formats.archive import Archive
 from groupwork.formats.tables.reader import SUFFIXES, Sheet, parse_sheets

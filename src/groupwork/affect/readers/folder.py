@@ -13,8 +13,8 @@ from groupwork.affect.readers.modality_table import (
     read_modality,
     with_checked_times,
 )
+from groupwork.affect.sessions import OBSERVATIONS, Sessions
 from groupwork.data.errors import Faults, InputError, choose
-from groupwork.data.sessions import OBSERVATIONS, Sessions
 from groupwork.data.signal import Signal
 from groupwork.data.words import count, listing, normalise_name
 from groupwork.formats.output import table_bytes

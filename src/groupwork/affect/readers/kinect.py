@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from groupwork.affect.readers.skeleton import DEFAULT_FPS, SkeletonOptions, posture_signal
+from groupwork.affect.sessions import Recording, check_sessions, joint_of
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError, suggest
-from groupwork.data.sessions import Recording, check_sessions, joint_of
 from groupwork.formats.tables.name_column import unify_spelling
 from groupwork.formats.tables.reader import Sheet, column_key
 from groupwork.formats.tables.timestamps import check_times

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from groupwork.affect.sessions import CONDUCTANCE, check_sessions
 from groupwork.data.errors import InputError
-from groupwork.data.sessions import CONDUCTANCE, check_sessions
 from groupwork.data.signal import ACCELERATION, STANDARD_GRAVITY, Signal, check_readings
 from groupwork.data.study import MAX_TASK_S
 from groupwork.data.words import column_key, listing

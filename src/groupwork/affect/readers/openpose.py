@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from groupwork.affect.readers.skeleton import DEFAULT_FPS, SkeletonOptions, posture_signal
+from groupwork.affect.sessions import Recording
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
-from groupwork.data.sessions import Recording
 from groupwork.data.words import count
 from groupwork.formats.text import read_bytes
 

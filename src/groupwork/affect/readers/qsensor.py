@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from groupwork.affect.sessions import CONDUCTANCE, Recording
 from groupwork.data.errors import InputError
-from groupwork.data.sessions import CONDUCTANCE, Recording
 from groupwork.data.signal import ACCELERATION, STANDARD_GRAVITY, Signal
 from groupwork.formats.tables.reader import WORKBOOKS, Sheet
 from groupwork.formats.tables.values import parse_numbers

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
+from groupwork.affect.sessions import CONDUCTANCE, Recording
 from groupwork.data.errors import InputError
-from groupwork.data.sessions import CONDUCTANCE, Recording
 from groupwork.data.signal import ACCELERATION, Signal
 from groupwork.formats.tables.reader import Sheet, column_key
 from groupwork.formats.tables.timestamps import check_times, from_unix

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from groupwork.affect.sessions import JOINTS
 from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError, choose
-from groupwork.data.sessions import JOINTS
 from groupwork.data.signal import Signal
 from groupwork.data.words import listing
 
