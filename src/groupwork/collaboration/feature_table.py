@@ -104,12 +104,12 @@ def feature_tables(study: Study, selection: Selection) -> dict[str, pl.DataFrame
         codebook += [entry for entry, _ in columns]
         for table, key in (("features", _STUDENT), ("task_features", TASK)):
             totals = _totals(bouts, observed, transitions, list(layer.codes), key)
-            found = (
+            row_totals = (
                 tables[table]
                 .select(*key, "duration_s")
                 .join(totals, on=key, how="left", maintain_order="left")
             )
-            values = found.select(
+            values = row_totals.select(
                 value.fill_nan(None).round(6).alias(str(entry[0])) for entry, value in columns
             )
             tables[table] = tables[table].hstack(values)
@@ -136,8 +136,8 @@ def _own_column(
     given = study.members.drop_nulls(title).select(*_STUDENT, title).rows()
     values = {(group, task, student): value for group, task, student, value in given}
     students = tables["features"].select(_STUDENT).rows()
-    found = [values.get((g, t, s), values.get((g, None, s))) for g, t, s in students]
-    return {"features": pl.Series(found, dtype=pl.String)}
+    by_student = [values.get((g, t, s), values.get((g, None, s))) for g, t, s in students]
+    return {"features": pl.Series(by_student, dtype=pl.String)}
 
 
 def _bouts(
@@ -207,12 +207,12 @@ def _columns(name: str, layer: Layer, taken: set[str]) -> Iterator[tuple[Entry, 
     """Each column's codebook entry, and how it follows from the totals."""
 
     def title(*words: str) -> str:
-        stem = found = "_".join(column_key(word) or "x" for word in words)
-        while found in taken:
-            found = f"{stem}_{len(taken)}"
+        stem = unique = "_".join(column_key(word) or "x" for word in words)
+        while unique in taken:
+            unique = f"{stem}_{len(taken)}"
             stem += "_"
-        taken.add(found)
-        return found
+        taken.add(unique)
+        return unique
 
     state = layer.kind == "state"
     seconds = pl.col("observed" if state else "duration_s")

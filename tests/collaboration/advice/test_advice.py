@@ -57,7 +57,8 @@ def test_changes_come_as_a_span_and_read_as_a_suggestion(study_of):
     assert assess(study).tasks[0].advice.sentences == [
         'The rating might rise to "Satisfactory" if Bo spent 2 minutes (05:00 to 07:00) '
         'in "Contributor (Active)" instead of "Off-task/Disinterested".',
-        'You could try saying to Bo: "Which part of the task would you like to take on next?"',
+        'You could try saying to Bo: "Is something making it hard to get started? '
+        "Let's find a first step together.\"",
     ]
 
 

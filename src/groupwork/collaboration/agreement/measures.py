@@ -235,31 +235,32 @@ class _NumberedCodings:
         if not len(units):
             return replace(section, reason=self._why_nothing_shared(section))
         codings, resampled = self.codings(units, section.kind == "rating")
-        found = measure(codings, seed)
+        measured = measure(codings, seed)
         reason = None
-        if len(found.labels) == 1:
+        if len(measured.labels) == 1:
             reason = (
                 f'Every coder always gave "{self.labels[codings.label[0]]}", so agreement cannot be told '
                 "from chance and the kappas are undefined."
             )
-        elif any(score.value is None for score in found.overall.values()):
+        elif any(score.value is None for score in measured.overall.values()):
             reason = "What the coders share varies too little for some of the statistics to be defined."
         return replace(
             section,
             tasks=self.tracks["case"].gather(units["track"].unique()).n_unique(),
             units=int(codings.weight.sum()),
-            scores=found.overall,
+            scores=measured.overall,
             pairs=[
-                Breakdown([self.coders[c] for c in pair], int(n), s) for pair, (n, s) in found.pairs.items()
+                Breakdown([self.coders[c] for c in pair], int(n), s)
+                for pair, (n, s) in measured.pairs.items()
             ],
             codes=[
                 Breakdown(self.labels[k], int(n), scores)
-                for k, (n, scores) in found.labels.items()
+                for k, (n, scores) in measured.labels.items()
                 if self.labels[k] is not NO_EVENT
             ],
             reason=reason,
             resampled=resampled,
-            icc_form=found.icc_form,
+            icc_form=measured.icc_form,
             disagreements=partial(self._disagreements, section, units),
         )
 

@@ -111,9 +111,8 @@ class OrdinalModel(Rater):
     def rate(self, timelines: Sequence[Timeline]) -> Ratings:
         arrays = self.arrays_
         departures = np.nan_to_num(self._matrix(timelines) - arrays["centre"])
-        scores = arrays["reference"] + departures @ arrays["coefficients"] * list(
-            map(self._layer_weight, timelines)
-        )
+        layer_weights = [self._layer_weight(timeline) for timeline in timelines]
+        scores = arrays["reference"] + departures @ arrays["coefficients"] * layer_weights
         if self._rule:
             return Ratings(self._levels(scores), scores, None)
         terms = np.hstack([departures, np.ones((len(scores), 1))])
