@@ -1,3 +1,4 @@
+import html
 import io
 import re
 import threading
@@ -30,6 +31,19 @@ class App:
 
     def lesson(self, activity_id):
         return Running(self, activity_id)
+
+    def read_list(self, names="", file=None, **fields):
+        """The page that shows what was read from pasted names, or from a (file name, content)."""
+        return self.teacher.post(
+            "/class-lists", data={"names": names, **fields}, files=file and {"file": file}
+        )
+
+    def add_list(self, names="", file=None, **fields):
+        """Read a class list and save it as it was read. Returns the page that follows."""
+        shown = self.read_list(names, file, **fields).raise_for_status()
+        typed = {k: html.unescape(v) for k, v in re.findall(r'name="(\w+-\d+)" value="(.*?)"', shown.text)}
+        ticked = dict.fromkeys(re.findall(r'name="(keep-\d+)"[^>]* checked>', shown.text), "on")
+        return self.teacher.post(shown.url.path, data=typed | ticked)
 
     def start(self, names=NAMES, size=4, ago_s=600, rubric=None, class_id=None, **settings):
         """A lesson that began some time ago, with the names in groups of `size`."""

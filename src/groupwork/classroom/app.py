@@ -13,7 +13,16 @@ from groupwork.classroom import transcripts
 from groupwork.classroom.extension import Extension
 from groupwork.classroom.phones.extension import PHONES
 from groupwork.classroom.room import Room
-from groupwork.classroom.routes import access, activities, afterwards, board, classes, files, observe
+from groupwork.classroom.routes import (
+    access,
+    activities,
+    afterwards,
+    board,
+    class_list,
+    classes,
+    files,
+    observe,
+)
 from groupwork.classroom.routes.guard import Guard
 from groupwork.classroom.routes.pages import refusal
 from groupwork.classroom.store.database import DISK_FULL, NotFoundError, disk_full
@@ -35,7 +44,7 @@ def create_app(room: Room, hosts: Collection[str]) -> FastAPI:
     )
     app.state.room = room
     app.add_middleware(Guard, room=room, hosts=hosts)
-    for part in (observe, board, access, classes, activities, afterwards, files):
+    for part in (observe, board, access, classes, class_list, activities, afterwards, files):
         app.include_router(part.router)
     for extension in room.extensions:
         app.include_router(extension.router)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from groupwork.classroom.extension import Extension
 from groupwork.classroom.live.board import Boards
+from groupwork.classroom.short_term import ShortTermStore
 from groupwork.classroom.store import links
 from groupwork.classroom.store.backup import Restored
 from groupwork.classroom.store.database import Database, disk_full
@@ -41,6 +42,7 @@ class Room:
         address: Where other devices reach the app, or None if they cannot.
         scratch: A private folder for uploads, emptied at each start.
         cookie: The name of the teacher's cookie.
+        short_term: What one page leaves for the next, such as a class list that is still to be checked.
         last_restore: What the latest restore skipped, for the page that follows it.
         version: Counts the changes that the boards should hear of.
     """
@@ -70,7 +72,8 @@ class Room:
         self.teacher_models = TeacherModels(self.db)
         self.boards = Boards(self.db, self.teacher_models)
         self._background = ThreadPoolExecutor(1)
-        self.db.after_erase = self.refit_soon
+        self.short_term = ShortTermStore()
+        self.db.after_erase = self._after_erase
         self._tokens: dict[str, str] = {}
         self.last_restore: Restored | None = None
         self.version = 0
@@ -96,6 +99,10 @@ class Room:
     def token_of(self, link: links.Link) -> str | None:
         """The token of a link that works and was made since the app started."""
         return self._tokens.get(link.token_hash) if link.works else None
+
+    def _after_erase(self) -> None:
+        self.short_term.clear()
+        self.refit_soon()
 
     def refit_soon(self) -> None:
         """In the background, fit again every model whose data has changed."""

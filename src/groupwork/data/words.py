@@ -8,6 +8,8 @@ from functools import lru_cache
 _PLAIN_PUNCTUATION = str.maketrans(
     "\u2018\u2019\u2010\u2013\u2014", "''---", "\u200b\ufeff"
 )  # What word processors put in.
+# Latin letters that Unicode does not split into a plain letter and an accent.
+_PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ð": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 
 
 def clock(seconds: float) -> str:
@@ -43,6 +45,10 @@ def column_key(title: str) -> str:
 
 
 def natural_key(name: str) -> list[tuple[int, str]]:
-    """A sort key that puts "group 2" before "group 10"."""
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else (0, p) for i, p in enumerate(parts)]
+    """A sort key that puts "group 2" before "group 10", and "Álvaro" among the As."""
+    name, tie_break = name.casefold(), []
+    if not name.isascii():
+        tie_break = [(-1, name)]
+        name = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name)).translate(_PLAIN_LETTERS)
+    parts = re.split(r"([0-9]+)", name)
+    return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else (0, p) for i, p in enumerate(parts)] + tie_break

@@ -68,8 +68,11 @@ def test_a_code_for_a_tablet_works_once_and_the_tablet_can_be_signed_out(app):
     link = re.search(r"/link/signin/[\w-]+/", app.teacher.post("/devices").text)[0]
     assert "httponly" in app.stranger.get(link).headers["set-cookie"].lower()
     assert app.stranger.get("/").status_code == 200
-    assert app.stranger.get(link).status_code == 403
+    assert (
+        app.stranger.get(link).headers["location"] == "/"
+    )  # It is signed in, so the old link opens the app.
     app.teacher.post("/devices/sign-out-others")
+    assert app.stranger.get(link).status_code == 403
     assert [client.get("/").status_code for client in (app.teacher, app.stranger)] == [200, 401]
     assert app.teacher.post("/devices/sign-out").status_code == 401
 
@@ -90,7 +93,7 @@ def test_other_sites_and_hosts_cannot_write(app, headers):
 
 def test_uploads_have_a_limit(app):
     large = b"Amara\n" * 400_000
-    assert app.teacher.post("/classes", files={"file": ("list.csv", large)}).status_code == 413
+    assert app.read_list(file=("list.csv", large)).status_code == 413
     chunks = (large[i : i + 100_000] for i in range(0, len(large), 100_000))
     assert (
         app.teacher.post("/taps", content=chunks, headers={"content-type": "application/json"}).status_code

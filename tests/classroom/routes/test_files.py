@@ -70,7 +70,7 @@ def test_her_own_rubric_can_be_picked(app):
         'name = "Ours"\nquality = ["Low", "High"]\n[layers.part.codes]\nOn = {weight = 1}\nOff = {weight = 0}'
     )
     assert "Ours" in app.teacher.post("/rubrics", files={"file": ("ours.toml", rubric)}).text
-    assert "part (Ours)" in app.teacher.post("/classes", data={"names": "Ann\nBo"}).text
+    assert "part (Ours)" in app.add_list("Ann\nBo").text
     assert (
         "ours.toml" in app.teacher.post("/rubrics", files={"file": ("ours.toml", "name =")}).json()["error"]
     )
@@ -110,7 +110,7 @@ def test_progress_follows_a_student_across_activities(app, observed):
 def test_progress_picks_no_role_out_of_a_tie_and_calls_no_newcomer_absent(app, lesson):
     for at_s, code in [(10, "F"), (98, "C"), (300, "OT")]:
         lesson.visit(at_s, Hugo=code)
-    app.teacher.post(f"/classes/{lesson.lesson.class_id}/students", data={"names": "Zora"})
+    app.add_list("Zora", class_id=lesson.lesson.class_id)
     text = app.teacher.get(f"/classes/{lesson.lesson.class_id}/progress").text
     assert "Most often C, F and OT (" in text
     assert "Not there" in text[text.index(">Zora") :]
@@ -168,7 +168,7 @@ def test_a_backup_restores_whole_on_another_computer_without_its_links(app, obse
 def test_restoring_loses_nothing_newer(app, observed):
     backup, class_id = app.teacher.get("/backup").content, observed.lesson.class_id
     app.teacher.post(f"/students/{observed.students['Hugo']}/delete")
-    app.teacher.post(f"/classes/{class_id}/students", data={"names": "Hugo"})
+    app.add_list("Hugo", class_id=class_id)
     observed.visit(500, Elif="C")
     app.teacher.post("/restore", files={"file": ("b.backup", backup)}).raise_for_status()
     assert observed.card("Group 2")["taps"] == 9
@@ -242,7 +242,7 @@ def test_numbered_activities_keep_their_order_in_time(app, observed, tmp_path):
 def test_a_zip_that_expands_hugely_is_refused_before_it_is_unpacked(app):
     data = zipped({"events.csv": bytes(30_000_000)})
     assert "times its size" in app.teacher.post("/files/report", files={"files": ("a.zip", data)}).text
-    assert "times its size" in app.teacher.post("/classes", files={"file": ("a.xlsx", data)}).text
+    assert "times its size" in app.read_list(file=("a.xlsx", data)).text
 
 
 def test_a_full_disk_is_named_and_loses_nothing(app, observed, serve, tmp_path):

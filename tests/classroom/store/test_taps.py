@@ -88,7 +88,9 @@ def test_the_one_file_holds_everything_and_a_signal_ends_the_app_cleanly(tmp_pat
             link = next(line.strip() for line in server.stdout if "/link/" in line)
             with httpx2.Client(trust_env=False, timeout=60) as client:
                 client.get(link)
-                client.post(re.match(r"http://[^/]+", link)[0] + "/classes", data={"names": "Amara\nHugo"})
+                origin = re.match(r"http://[^/]+", link)[0]
+                shown = client.post(origin + "/class-lists", data={"names": "Amara"}).headers["location"]
+                client.post(origin + shown, data={"keep-0": "on", "name-0": "Amara"})
             deadline = time.monotonic() + 30
             while b"Amara" not in (room / "classroom.sqlite3").read_bytes():
                 assert time.monotonic() < deadline

@@ -61,6 +61,12 @@ def reopen(room: TheRoom, lesson: TheLesson) -> Response:
     return go_to(f"/activities/{lesson.id}/observe")
 
 
+@router.post("/name")
+def rename(room: TheRoom, lesson: TheLesson, name: Annotated[str, Form()] = "") -> Response:
+    activities.rename_lesson(room.db, lesson, name)
+    return go_to(f"/activities/{lesson.id}/afterwards")
+
+
 @router.post("/date")
 def set_date(room: TheRoom, lesson: TheLesson, started: Annotated[datetime, Form()]) -> Response:
     """Say when an activity that was observed on paper took place."""

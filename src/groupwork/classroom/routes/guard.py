@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from groupwork.classroom.room import Room
-from groupwork.classroom.routes.pages import refusal
+from groupwork.classroom.routes.pages import go_to, refusal
 from groupwork.classroom.store import links
 from groupwork.classroom.store.database import DISK_FULL, disk_full
 
@@ -67,7 +67,7 @@ class Guard:
         return None
 
     def _refuse(self, request: Request) -> Response | None:
-        """The refusal that a request gets, or None if it may pass."""
+        """The refusal or redirection that a request gets, or None if it may pass."""
         headers, host = request.headers, request.headers.get("host", "")
         if re.sub(r":\d+$", "", host).lower() not in self.hosts:
             return refusal(request, 403, "Open the app at the address that it printed when it started.")
@@ -78,14 +78,21 @@ class Guard:
         )
         if foreign and request.method not in _READING:
             return refusal(request, 403, "Another site may not make changes here.")
+        cookie = request.cookies.get(self.room.cookie, "")
         if named := _LINK.match(request.scope["path"]):
             link = links.find(self.room.db, named[1], named[2]) if named[1] != links.TEACHER else None
             status, message = 403, "This link has run out or was withdrawn. Ask the teacher for a new one."
             if named[1] == links.SIGN_IN:
+                session = links.find(self.room.db, links.TEACHER, cookie)
+                if session and session.works:  # A bookmark or an old tab, in a browser that is signed in.
+                    return go_to("/")
                 message = "This sign-in link has run out. Start the app again for a new one."
         else:
-            link = links.find(self.room.db, links.TEACHER, request.cookies.get(self.room.cookie, ""))
-            status, message = 401, "To sign in, open the link that the app printed on the laptop."
+            link = links.find(self.room.db, links.TEACHER, cookie)
+            status, message = (
+                401,
+                "To sign in, start groupwork again on the laptop. For a tablet, see Devices there.",
+            )
         request.state.link = link
         if link is None or not link.works:
             return refusal(request, status, message)

@@ -1,6 +1,7 @@
-// Random groups on the page that starts an activity.
+// The form that starts an activity: random groups, and saving what is prepared.
 
-import { setText } from "./dom.js";
+import { setText, showText } from "./dom.js";
+import { post } from "./server.js";
 
 const form = document.getElementById("start");
 const seats = [...document.querySelectorAll("#start select[name=group]")];
@@ -19,28 +20,47 @@ function describe() {
   setText(document.getElementById("sizes"), [...said, ...(absent ? [`${absent} absent`] : [])].join(", "));
 }
 
-/** Deals students out like cards, so that sizes differ by one at most and nobody is alone. */
-function deal(students) {
-  const size = Math.max(2, document.getElementById("size").valueAsNumber || 4);
-  const groups = Math.max(1, Math.min(Math.round(students.length / size), Math.floor(students.length / 2)));
-  const shuffled = students.map((seat) => [Math.random(), seat]).sort(([a], [b]) => a - b);
-  for (const [i, [, seat]] of shuffled.entries()) seat.value = `Group ${(i % groups) + 1}`;
+async function save() {
   describe();
-}
-
-/** Whoever is new, or was absent last time, joins the smallest group. */
-function seatTheRest() {
-  for (const seat of seats.filter((seat) => seat.selectedIndex === 0)) {
-    seat.value = sizes().reduce((least, group) => (group[1] < least[1] ? group : least))[0];
+  const unsaved = document.getElementById("unsaved");
+  try {
+    await post(form.dataset.plan, new FormData(form));
+    showText(unsaved, "");
+  } catch (error) {
+    showText(unsaved, `Not saved. ${error.message}`);
   }
 }
 
+function setOrigin(origin, sentence) {
+  form.elements.origin.value = origin;
+  setText(document.getElementById("origin"), sentence);
+}
+
+/** Deals students out like cards, so that sizes differ by one at most and nobody is alone. */
+function deal() {
+  const students = present().length ? present() : seats;
+  const size = Math.max(2, form.elements.size.valueAsNumber || 4);
+  const groups = Math.max(1, Math.min(Math.round(students.length / size), Math.floor(students.length / 2)));
+  const shuffled = students.map((seat) => [Math.random(), seat]).sort(([a], [b]) => a - b);
+  for (const [i, [, seat]] of shuffled.entries()) seat.value = `Group ${(i % groups) + 1}`;
+  setOrigin("random", "These groups were made at random.");
+  save();
+}
+
 if (form) {
-  form.addEventListener("change", describe);
-  document
-    .getElementById("shuffle")
-    .addEventListener("click", () => deal(present().length ? present() : seats));
-  if (present().length) seatTheRest();
-  else deal(seats);
+  form.addEventListener("change", ({ target }) => {
+    if (target.name === "group") setOrigin("own", "These are the groups that you prepared.");
+    save();
+  });
+  // Only the button starts the activity.
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !event.target.matches("input")) return;
+    event.preventDefault();
+    if (event.target.name === "size") deal();
+    else save();
+  });
+  document.getElementById("shuffle").addEventListener("click", deal);
+  // With no groups to go by, they are dealt once, and saved like any others.
+  if (form.elements.origin.value === "none") deal();
   describe();
 }

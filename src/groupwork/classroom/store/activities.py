@@ -3,10 +3,9 @@
 import time
 from collections.abc import Mapping
 
-from groupwork.classroom.store.class_list import clean_name
 from groupwork.classroom.store.database import Database, NotFoundError, insert
 from groupwork.classroom.store.lessons import Lesson
-from groupwork.classroom.store.roster import students_of, unused_name
+from groupwork.classroom.store.roster import clean_name, students_of, unused_name
 from groupwork.classroom.store.rubrics import stored_rubric
 from groupwork.classroom.store.taps import PAPER
 from groupwork.data.errors import InputError, choose
@@ -62,7 +61,22 @@ def start_lesson(
                 )
             seat = {"student_id": student_id, "group_id": groups[normalise_name(group)], "at": started_at}
             insert(connection, "seats", activity_id=activity_id, **seat)
+        # What was prepared is used up.
+        connection.execute("UPDATE students SET planned_group = NULL WHERE class_id = ?", [class_id])
+        connection.execute("UPDATE classes SET plan = '{}' WHERE id = ?", [class_id])
     return activity_id
+
+
+def rename_lesson(db: Database, lesson: Lesson, name: str) -> None:
+    """Rename an activity. Exports tell a class's activities apart by their names, so each has its own."""
+    name = clean_name(name, "activity's name")
+    with db.write() as connection:
+        others = connection.execute(
+            "SELECT name FROM activities WHERE class_id = ? AND id != ?", [lesson.class_id, lesson.id]
+        )
+        if unused_name(name, [row[0] for row in others]) != name:
+            raise InputError(f'The class already has an activity called "{name}". Choose another name.')
+        connection.execute("UPDATE activities SET name = ? WHERE id = ?", [name, lesson.id])
 
 
 def move(db: Database, lesson: Lesson, student_id: str, group_id: str | None) -> None:

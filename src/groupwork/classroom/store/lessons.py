@@ -176,6 +176,15 @@ def class_lessons(db: Database, class_id: str) -> list[Lesson]:
     return [load_lesson(db, row["id"]) for row in rows]
 
 
+def running_activities(db: Database) -> list[sqlite3.Row]:
+    """The `id`, `class_id` and `name` of each activity that is not over, the earliest first."""
+    return db.rows(
+        "SELECT id, class_id, name FROM activities "
+        "WHERE ended_at IS NULL AND started_at > ? ORDER BY started_at",
+        time.time() - LONGEST_S,
+    )
+
+
 @lru_cache(maxsize=16)
 def _load_lesson(db: Database, activity_id: str | None, _edits: int) -> Lesson:
     with db.read() as connection:

@@ -1,0 +1,1 @@
+"""Before a lesson: reading a class list, planning the groups, and editing a rubric."""
