@@ -23,11 +23,15 @@ POSTURES = 3  # Each speaker moves between this many places, about 10 cm apart.
 
 @dataclass
 class Meeting:
-    """`said` has (speaker, start_s, end_s, text). `voices` has two other sentences of each, at the table."""
+    """`said` has (speaker, start_s, end_s, text). `voices` has two other sentences of each, at the table.
+
+    `visit` has the spans of a passing teacher.
+    """
 
     samples: np.ndarray
     said: list
     voices: dict
+    visit: list
 
     def save(self, path):
         return save_wav(path, self.samples)
@@ -56,12 +60,15 @@ def meeting(seed, seconds=120, *, children=True, tables=0, speakers=4, teacher=F
         adult = rng.choice([name for name in _people(False, split) if name not in group])
         clips, visit = _interrupted(clips, _sentences(adult)[:2], seconds)
     room = Room(rng, group, tables)
-    said = [(who, start, start + len(clip) / RATE, text) for who, start, clip, text in clips]
     voices = {}
     for who in group:
         introduction = np.concatenate([np.pad(clip, (0, RATE // 4)) for clip, _ in _sentences(who)[:2]])
         voices[who] = room.record([(who, 0.2, introduction)], len(introduction) / RATE + 0.3, background)
-    return Meeting(room.record([*clips, *visit], seconds, background), said, voices)
+    return Meeting(room.record([*clips, *visit], seconds, background), _spans(clips), voices, _spans(visit))
+
+
+def _spans(clips):
+    return [(who, start, start + len(clip) / RATE, *text) for who, start, clip, *text in clips]
 
 
 def record(clips, seconds, seed=0, background=()):

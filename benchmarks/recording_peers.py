@@ -33,6 +33,7 @@ for path in arguments.files:
         kind: [(s["speaker"], s["start"], s["end"]) for s in found.get(f"{kind}_segments", [])]
         for kind in ("raw", "merged")
     }
+    result["diarisation_s"] = time.perf_counter() - started
     if arguments.whisper:
         segments, _ = whisper.transcribe(
             str(path), language="en", beam_size=1, temperature=0, word_timestamps=True, vad_filter=True

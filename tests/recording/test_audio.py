@@ -182,3 +182,15 @@ def test_a_recording_that_is_not_read_is_named(tmp_path):
     assert other_recordings(tmp_path).startswith("Not read as tracks: Cy.webm and Dee.mov.")
     with pytest.raises(InputError, match=r"fewer than two tracks.*Cy\.webm"):
         find_tracks(tmp_path)
+
+
+def test_a_gap_in_the_timestamps_is_silence(tmp_path):
+    with av.open(str(tmp_path / "a.mka"), "w") as file:
+        stream = file.add_stream("pcm_s16le", 16_000, layout="mono")
+        for pts in (0, 28_800):
+            frame = av.AudioFrame.from_ndarray((TONE[None, :16_000] * 2**15).astype("<i2"), "s16", "mono")
+            frame.sample_rate, frame.pts = 16_000, pts
+            file.mux(stream.encode(frame))
+    samples = read_audio(tmp_path / "a.mka")
+    assert len(samples) == pytest.approx(44_800, abs=200)
+    assert np.abs(samples[16_500:28_500]).max() == 0

@@ -12,8 +12,9 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.special import softmax
 
-from groupwork.data.arrays import Floats, Ints
-from groupwork.recording.segment_table import SegmentTable
+from groupwork.data.arrays import Floats, Ints, Mask
+from groupwork.recording.background import distant_clusters
+from groupwork.recording.segment_table import SegmentTable, separation
 from groupwork.recording.segments import Segment
 from groupwork.recording.turns import MAX_SPEAKERS
 
@@ -21,10 +22,13 @@ OUTSIDE = -1
 _FIRST_CLUSTERS = 10
 _MOST_LINKED = 1500  # segments, since linkage takes memory by their square
 _LEAST_WEIGHT = 1.5  # About two seconds of speech
-_RUN, _LOCAL, _CLASH = 0.06, 0.1, 0.1
-_DIFFERENT, _EXPECTED, _STRANGER = 0.5, -0.5, 4.0
-_FLOOR = 0.2
-_W = np.array([1.8, 3.4, 2.8, 1.1, -0.85, -1.9, -2.0, 2.0])
+# How far a segment is drawn to the speaker of its run and of its local voice, and from one that it overlaps.
+_RUN_PULL, _VOICE_PULL, _OVERLAP_PUSH = 0.06, 0.1, 0.1
+# The log odds above which two clusters stay apart: usually, when that many speakers are expected, and when
+# there are too many.
+_DIFFERENT, _EXPECTED, _STRANGER = 0.0, -0.5, 4.0
+# A speaker's voice drifts, so however long two clusters are, their centroids differ by this much variance.
+_DRIFT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +54,10 @@ def cluster_segments(segments: Sequence[Segment], speakers: int | None, enrolled
         count = int(labels.max()) + 1
         if count < 2 or count == known:
             break
-        difference = _differences(table, labels)
+        difference = _log_odds_different(table, labels)
         difference[:known, :known] = np.inf
         keep, merge = sorted(np.unravel_index(difference.argmin(), difference.shape))
-        too_many = count > (speakers or MAX_SPEAKERS)
+        too_many = count - _distant(table, labels, known).sum() > (speakers or MAX_SPEAKERS)
         threshold = _STRANGER if too_many else _EXPECTED if speakers else _DIFFERENT
         if difference[keep, merge] > threshold:
             break
@@ -62,6 +66,7 @@ def cluster_segments(segments: Sequence[Segment], speakers: int | None, enrolled
 
 
 def _first_clusters(table: SegmentTable, enrolled: Ints, expected: int) -> Ints:
+    """Too many clusters, by Ward's linkage. Unclear segments are left for `_reassign`."""
     labels, known = np.full(len(table), OUTSIDE), enrolled.max(initial=-1) + 1
     clear = np.flatnonzero(table.weight[len(enrolled) :]) + len(enrolled)
     clear = clear[:: max(1, -(-len(clear) // _MOST_LINKED))]
@@ -82,50 +87,49 @@ def _reassign(table: SegmentTable, labels: Ints, enrolled: Ints) -> tuple[Ints, 
         fit = -table.distances(members) * table.evidence[:, None]
         votes = softmax(10 * fit, axis=1) * table.evidence[:, None]
         same, other = table.same_voice @ votes, table.other_voice @ votes
-        fit += _RUN * (table.same_run @ votes) / (table.same_run @ table.evidence + 0.3)[:, None]
-        fit += _LOCAL * (same - other) / (same + other + 1) - _CLASH * (table.overlap @ votes)
+        fit += _RUN_PULL * (table.same_run @ votes) / (table.same_run @ table.evidence + 0.3)[:, None]
+        fit += _VOICE_PULL * (same - other) / (same + other + 1) - _OVERLAP_PUSH * (table.overlap @ votes)
         labels = fit.argmax(axis=1)
         labels[: len(enrolled)] = enrolled
     ranked = np.sort(fit, axis=1)
     margins = ranked[:, -1] - ranked[:, -2] if fit.shape[1] > 1 else np.full(len(fit), np.inf)
-    labels = np.unique(labels, return_inverse=True)[1]
-    return np.where(table.distant(labels), OUTSIDE, labels), margins
+    return np.unique(labels, return_inverse=True)[1], margins
 
 
-def _pair_features(table: SegmentTable, labels: Ints) -> Floats:
+def _log_odds_different(table: SegmentTable, labels: Ints) -> Floats:
+    """(clusters, clusters): roughly the log odds that two clusters are different people."""
     members = (labels[:, None] == np.arange(labels.max() + 1)) * table.weight[:, None]
     inverse = 1 / (members.sum(axis=0) + 1e-3)
-    noise = inverse[:, None] + inverse + _FLOOR
-    voice, voice_spread = table.separation(table.embeddings, members)
-    seat, seat_spread = table.separation(table.cepstra, members)
+    uncertainty = inverse[:, None] + inverse + _DRIFT
+    voice, voice_variance = separation(table.embeddings, members)
+    seat, seat_variance = separation(table.cepstra, members)
     sure = members * table.confidence[:, None] ** 4
     same, other = sure.T @ (table.same_voice @ sure), sure.T @ (table.other_voice @ sure)
     run = members.T @ (table.same_run @ members)
-    return np.stack(
-        [
-            np.log(voice / voice_spread / noise + 1e-3),
-            np.log(voice / noise + 1e-3),
-            np.log(seat / seat_spread / noise + 1e-3),
-            other / (other + same + 1),
-            same / (other + same + 1),
-            run / (np.minimum.outer(run.diagonal(), run.diagonal()) + run + 1),
-            np.log(noise - _FLOOR + 0.05),
-            np.ones_like(noise),
-        ],
-        axis=-1,
+    log_odds: Floats = (
+        12.9
+        + 4.6 * np.log(voice / uncertainty + 1e-3)
+        # Wide clusters are mixtures or in noise, where voices that differ lie closer together.
+        + 4.3 * np.log(voice_variance)
+        + 0.9 * np.log(seat / seat_variance / uncertainty + 1e-3)
+        + (1.7 * other - 1.3 * same) / (other + same + 1)
+        - 1.7 * run / (np.minimum.outer(run.diagonal(), run.diagonal()) + run + 1)
+        - 1.1 * np.log(uncertainty - _DRIFT / 2)
     )
+    np.fill_diagonal(log_odds, np.inf)
+    return log_odds
 
 
-def _differences(table: SegmentTable, labels: Ints) -> Floats:
-    """(clusters, clusters): roughly the log odds that two clusters are different people."""
-    difference: Floats = _pair_features(table, labels) @ _W
-    np.fill_diagonal(difference, np.inf)
-    return difference
+def _distant(table: SegmentTable, labels: Ints, known: int) -> Mask:
+    distant = distant_clusters(table.level_db, table.decay_db, labels, table.weight + 1e-3)
+    distant[:known] = False
+    return distant
 
 
 def _without_strangers(table: SegmentTable, labels: Ints, speakers: int, known: int) -> Ints:
-    """Keep the enrolled and, up to `speakers`, those who are heard most."""
-    heard = np.bincount(labels[labels >= 0], table.weight[labels >= 0], minlength=known)
+    """Keep the enrolled and, up to `speakers`, the near clusters that are heard most."""
+    heard = np.bincount(labels, table.weight)
     heard[:known] = np.inf
-    kept = np.sort(np.argsort(-heard, kind="stable")[: max(speakers, known)])
+    ranked = np.argsort(-heard, kind="stable")
+    kept = np.sort(ranked[~_distant(table, labels, known)[ranked]][: max(speakers, known)])
     return np.where(np.isin(labels, kept), np.searchsorted(kept, labels), OUTSIDE)

@@ -1,16 +1,19 @@
 """Diarisation of a whole recording from one microphone: who spoke when."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from groupwork.data.arrays import Floats, Ints
 from groupwork.recording.audio import RATE, Samples
+from groupwork.recording.background import is_background, is_too_noisy
 from groupwork.recording.clustering import OUTSIDE, Clusterer, Clusters, cluster_segments
-from groupwork.recording.segments import Segment, SpeakerModels, levels_db
+from groupwork.recording.enrolment import cluster_with_voices, match_voices, settle_unmatched
+from groupwork.recording.segments import Segment, SpeakerModels, column
+from groupwork.recording.spectrogram import levels_db
 from groupwork.recording.threads import map_in_threads
 from groupwork.recording.turns import Turn, join_turns, placeholder
 from groupwork.recording.windows import Window, windows
@@ -20,8 +23,8 @@ NO_SPEECH = "No talk was found in the recording, only music or noise. Check that
 TOO_NOISY = "The recording is too noisy to follow the group's talk. Put the microphone closer to them."
 _SILENT_DB = -60.0
 _LEAST_SPEECH_S = 0.5
-_CLEAR_MARGIN, _CLEAR_SHARE = 0.15, 0.6
-_SAME_VOICE = 0.3
+_CLEAR_MARGIN, _CLEAR_SHARE = 0.15, 0.75
+_CLEAR_DECAY_DB = 9.8
 
 
 @dataclass(frozen=True)
@@ -76,23 +79,28 @@ def assign_speakers(
     cluster: Clusterer = cluster_segments,
 ) -> Diarisation:
     """The second half of `diarise`: from segments to named turns."""
-    clusters = cluster(segments, speakers or len(voices) or None, np.zeros(0, int))
-    names = _match_voices(segments, clusters.labels, voices) if voices else {}
+    heard_s = _durations(segments).sum()
+    segments = list(compress(segments, ~is_background(segments)))
+    if is_too_noisy(segments):
+        return Diarisation([], duration_s, problem=TOO_NOISY)
+    clusters = cluster(segments, speakers, np.zeros(0, int))
+    names: dict[int, str] = {}
+    if voices:
+        names, same_microphone = match_voices(segments, clusters.labels, voices)
+        if same_microphone:
+            clusters = cluster_with_voices(segments, speakers, voices, cluster)
+            names = dict(enumerate(voices))
+        labels = settle_unmatched(segments, clusters.labels, names, voices, speakers)
+        clusters = replace(clusters, labels=labels)
     unnamed = [label for label in dict.fromkeys(clusters.labels.tolist()) if label not in (*names, OUTSIDE)]
     names |= {label: placeholder(number) for number, label in enumerate(unnamed, 1)}
     turns = named_turns(segments, clusters.labels, names)
     if not turns:
         return Diarisation([], duration_s, problem=TOO_NOISY)
-    outside_s = _durations(segments)[clusters.labels == OUTSIDE].sum()
-    return Diarisation(turns, duration_s, voices_distinct(segments, clusters), float(outside_s))
-
-
-def voice_segments(chunks: Iterable[Samples], models: SpeakerModels) -> list[Segment]:
-    """The clear segments of a sample in which one person speaks close to the microphone."""
-    segments = [segment for window in windows(chunks) for segment in models.segments(*window)]
-    clear = [segment for segment in segments if segment.alone_s >= 0.6] or segments
-    loudest_db = max((segment.level_db for segment in clear), default=0)
-    return [segment for segment in clear if segment.level_db > loudest_db - 8]
+    outside_s = heard_s - _durations(segments)[clusters.labels != OUTSIDE].sum()
+    return Diarisation(
+        turns, duration_s, voices_distinct(segments, clusters, speakers or len(voices)), float(outside_s)
+    )
 
 
 def named_turns(segments: Sequence[Segment], labels: Ints, names: Mapping[int, str]) -> list[Turn]:
@@ -101,10 +109,18 @@ def named_turns(segments: Sequence[Segment], labels: Ints, names: Mapping[int, s
     return join_turns(Turn(names[label], s.start_s, s.end_s) for s, label in pairs if label in names)
 
 
-def voices_distinct(segments: Sequence[Segment], clusters: Clusters) -> bool:
-    """Whether most of the group's speech fits one speaker clearly better than any other."""
-    weights = np.array([segment.alone_s for segment in segments]) * (clusters.labels != OUTSIDE)
-    return bool(weights[clusters.margins > _CLEAR_MARGIN].sum() > _CLEAR_SHARE * weights.sum())
+def voices_distinct(segments: Sequence[Segment], clusters: Clusters, expected: int | None) -> bool:
+    """Whether most of the group's speech fits one speaker clearly better than any other.
+
+    In noise, two voices can pass for one. So there, all the `expected` speakers must have been found too.
+    """
+    own = clusters.labels != OUTSIDE
+    weights = column(segments, "alone_s") * own
+    if weights[clusters.margins > _CLEAR_MARGIN].sum() <= _CLEAR_SHARE * weights.sum():
+        return False
+    if np.median(column(segments, "decay_db")[weights > 0]) >= _CLEAR_DECAY_DB:
+        return True
+    return bool(expected and len(np.unique(clusters.labels[own])) >= expected)
 
 
 def _analyse(models: SpeakerModels, window: Window) -> tuple[list[Segment], float, float]:
@@ -115,21 +131,3 @@ def _analyse(models: SpeakerModels, window: Window) -> tuple[list[Segment], floa
 
 def _durations(segments: Sequence[Segment]) -> Floats:
     return np.array([segment.end_s - segment.start_s for segment in segments])
-
-
-def _centroid(segments: Iterable[Segment]) -> Floats:
-    embeddings, weights = zip(*((s.embedding, s.alone_s + 0.01) for s in segments), strict=True)
-    centroid: Floats = np.average(embeddings, axis=0, weights=weights)
-    return centroid
-
-
-def _match_voices(
-    segments: Sequence[Segment], labels: Ints, voices: Mapping[str, Sequence[Segment]]
-) -> dict[int, str]:
-    found = [label for label in np.unique(labels).tolist() if label != OUTSIDE]
-    if not found:
-        return {}
-    centroids = np.array([_centroid(segments[i] for i in np.flatnonzero(labels == label)) for label in found])
-    samples = np.array([_centroid(own) for own in voices.values()])
-    distances = np.square(centroids[:, None] - samples).sum(axis=2)
-    return {found[i]: list(voices)[j] for i, j in zip(*linear_sum_assignment(distances), strict=True)}

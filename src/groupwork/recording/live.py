@@ -1,14 +1,17 @@
 """Diarisation of a live microphone, with the stages that serve files."""
 
 from collections import deque
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from groupwork.data.arrays import Ints
 from groupwork.recording.audio import RATE, Samples
+from groupwork.recording.background import is_background, is_too_noisy
 from groupwork.recording.clustering import OUTSIDE, Clusterer, cluster_segments
-from groupwork.recording.diarisation import named_turns, voice_segments, voices_distinct
+from groupwork.recording.diarisation import named_turns, voices_distinct
+from groupwork.recording.enrolment import cluster_with_voices, voice_segments
 from groupwork.recording.segments import Segment, SpeakerModels
 from groupwork.recording.turns import Turn, placeholder
 from groupwork.recording.windows import Window, WindowBuffer
@@ -96,13 +99,16 @@ class LiveDiariser:
         """Cluster the new segments together with the recent ones and the enrolled voices."""
         if not new:
             return []
-        self._recent.extend(new)
+        # The samples show how loud this table's own speech is, even before the group has begun.
         samples = [segment for own in self._voices.values() for segment in own]
-        enrolled = np.repeat(np.arange(len(self._voices)), [len(own) for own in self._voices.values()] or 0)
-        segments = [*samples, *self._recent]
-        clusters = self._cluster(segments, self.speakers, enrolled)
-        self.voices_distinct = voices_distinct(segments, clusters)
-        labels = clusters.labels[len(samples) :]
+        new = list(compress(new, ~is_background([*samples, *self._recent, *new])[-len(new) :]))
+        if not new or is_too_noisy(new):
+            return []
+        self._recent.extend(new)
+        recent = list(self._recent)
+        clusters = cluster_with_voices(recent, self.speakers, self._voices, self._cluster)
+        self.voices_distinct = voices_distinct(recent, clusters, self.speakers or len(self._voices))
+        labels = clusters.labels
         numbers = self._number(labels, np.pad(self._placeholders, (0, len(new)))[-len(labels) :])
         names = dict(enumerate(self._voices)) | {label: placeholder(n) for label, n in numbers.items()}
         return named_turns(new, labels[-len(new) :], names)

@@ -1,74 +1,105 @@
 """A recording's segments as arrays, with the distances and neighbourhoods that clustering needs."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from groupwork.data.arrays import Floats, Ints, Mask
-from groupwork.recording.segments import Segment
+from groupwork.data.arrays import Floats, Mask
+from groupwork.recording.segments import CLEAR_S, Segment, column
 
-_USUAL_S, _CLEAR_S = 1.3, 0.6
-_CEPSTRUM_WEIGHT = 0.28
-_MOST_IN_A_WINDOW = 40
-_GATE, _GC, _OV = 6.0, 0.95, 0.7
+_USUAL_S = 1.3
+_CEPSTRUM_WEIGHT = 0.42
+_MOST_IN_A_WINDOW = 30
+_FAR = 9.0
+_USUAL_SPREAD, _SPREAD_TOLERANCE = 0.33, 1.6
 
 
 class SegmentTable:
-    def __init__(self, segments: Sequence[Segment]) -> None:
-        def column(name: str) -> Floats:
-            return np.array([getattr(segment, name) for segment in segments])
+    """Segments in order of time, as rows.
 
-        self.start_s, self.end_s, self.alone_s = column("start_s"), column("end_s"), column("alone_s")
-        self.confidence, self.level_db = column("confidence"), column("level_db")
-        size = self.alone_s.clip(0.15) / _USUAL_S
-        clear = self.alone_s >= min(_CLEAR_S, self.alone_s.max())
-        loud = np.percentile(self.level_db[clear], 70)
-        self.faint = (self.level_db < loud - _GATE) & (self.confidence < _GC)
-        self.faint |= (self.alone_s < 0.4) & (self.confidence < _OV) & ~clear
-        clear &= ~self.faint
+    Attributes:
+        weight: A row's part in its cluster's centroid: about 1, or 0 if it is too short or overlapped.
+        evidence: How much its own sound says of its speaker, from 0 to 1.
+        features: Its embedding and cepstrum side by side.
+        same_voice: Sparse (rows, rows): the pairs in one window that segmentation heard as one voice.
+        other_voice: Those that it heard as different voices.
+        same_run: Those of `same_voice` with no pause between them.
+        overlap: The share of a row that a clearer row covers at the same time.
+    """
+
+    def __init__(self, segments: Sequence[Segment]) -> None:
+        alone_s = column(segments, "alone_s")
+        size, clear = alone_s.clip(0.15) / _USUAL_S, alone_s >= min(CLEAR_S, alone_s.max())
         self.weight, self.evidence = size * clear, size.clip(max=1)
-        self.embeddings, cepstra = column("embedding"), column("cepstrum")
+        self.confidence = column(segments, "confidence")
+        self.embeddings = column(segments, "embedding") * embedding_scale(segments)
+        cepstra = column(segments, "cepstrum")
         cepstra = (cepstra - cepstra[clear].mean(axis=0)) / (cepstra[clear].std(axis=0) + 1e-6)
         self.cepstra = cepstra / (np.linalg.norm(cepstra, axis=1, keepdims=True) + 1e-6)
+        self.level_db, self.decay_db = column(segments, "level_db"), column(segments, "decay_db")
+        self.same_voice, self.other_voice, self.same_run, self.overlap = _neighbours(segments, size)
         self.features = np.hstack([self.embeddings, _CEPSTRUM_WEIGHT * self.cepstra])
 
-        # Segments come in order of time, so those of one window are close together.
-        i, j = np.indices((len(self), 2 * _MOST_IN_A_WINDOW + 1)).reshape(2, -1)
-        j = j + i - _MOST_IN_A_WINDOW
-        window_s, voice, run_s = column("window_s"), column("voice"), column("run_s")
-        together = (j >= 0) & (j < len(self)) & (i != j) & (window_s[i] == window_s[j % len(self)])
-        i, j = i[together], j[together]
-        same = voice[i] == voice[j]
-        shared_s = np.minimum(self.end_s[i], self.end_s[j]) - np.maximum(self.start_s[i], self.start_s[j])
-        covered = shared_s.clip(0) / (self.end_s - self.start_s)[i] * (size[j] > size[i])
-        self.same_voice, self.other_voice, self.same_run, self.overlap = (
-            csr_array((values.astype(float), (i, j)), (len(self), len(self)))
-            for values in (same, ~same, same & (run_s[i] == run_s[j]), covered)
-        )
-
     def __len__(self) -> int:
-        return len(self.start_s)
+        return len(self.weight)
 
     def distances(self, members: Mask) -> Floats:
-        """(segments, clusters) squared distances to the centroids, in units of the spread within clusters."""
+        """(rows, clusters) squared distances to the centroids, in units of the variance within clusters.
+
+        A row is left out of its own cluster's centroid, and a small cluster's uncertainty is subtracted, so
+        that neither draws rows by chance.
+        """
         weights = members * self.weight[:, None]
-        squared, spread = _to_centroids(self.features, weights)[1:]
+        _, squared, variance = _to_centroids(self.features, weights)
         total = weights.sum(axis=0) + 1e-6
         rest = (total - weights).clip(1e-3)
-        return np.where(rest > 0.01, squared * (total / rest) ** 2 / spread - 1 / rest, 9.0)
+        return np.where(rest > 0.01, squared * (total / rest) ** 2 / variance - 1 / rest, _FAR)
 
-    def separation(self, vectors: Floats, weights: Floats) -> tuple[Floats, float]:
-        centroids, _, spread = _to_centroids(vectors, weights)
-        return np.square(centroids[:, None] - centroids).sum(axis=2), spread
 
-    def distant(self, labels: Ints) -> Mask:
-        return self.faint
+def embedding_scale(segments: Sequence[Segment]) -> float:
+    """The factor that brings another speaker model's distances into the range of the built-in one's.
+
+    It compares neighbouring segments of one run of speech, which are nearly always one speaker's.
+    """
+    distances = [
+        np.square(a.embedding - b.embedding).sum()
+        for a, b in pairwise(segments)
+        if (a.run_s, a.voice) == (b.run_s, b.voice) and min(a.alone_s, b.alone_s) >= CLEAR_S
+    ]
+    ratio = float(np.median(distances)) / _USUAL_SPREAD if len(distances) > 2 else 1.0
+    return 1.0 if 1 / _SPREAD_TOLERANCE**2 < ratio < _SPREAD_TOLERANCE else max(ratio, 1e-6) ** -0.5
+
+
+def separation(vectors: Floats, weights: Floats) -> tuple[Floats, float]:
+    """The squared distances between clusters' centroids, and the variance within the clusters."""
+    centroids, _, variance = _to_centroids(vectors, weights)
+    return np.square(centroids[:, None] - centroids).sum(axis=2), variance
 
 
 def _to_centroids(vectors: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
+    """For (rows, clusters) weights: the centroids, each row's squared distances, and the pooled variance."""
     centroids = (weights / (weights.sum(axis=0) + 1e-6)).T.astype(vectors.dtype) @ vectors
-    squared = np.einsum("ij,ij->i", vectors, vectors)[:, None] - 2 * vectors @ centroids.T
+    squared = np.einsum("ij,ij->i", vectors, vectors)[:, None] - 2 * (vectors @ centroids.T)
     squared += np.square(centroids).sum(axis=1)
-    spread = (squared * weights).sum() / max(np.count_nonzero(weights) - weights.shape[1], 1)
-    return centroids, squared, max(float(spread), 1e-6)
+    variance = (squared * weights).sum() / max(np.count_nonzero(weights) - weights.shape[1], 1)
+    return centroids, squared, max(float(variance), 1e-6)
+
+
+def _neighbours(segments: Sequence[Segment], size: Floats) -> list[csr_array]:
+    start_s, end_s, window_s, voice, run_s = (
+        column(segments, name) for name in ("start_s", "end_s", "window_s", "voice", "run_s")
+    )
+    rows = len(segments)
+    i, j = np.indices((rows, 2 * _MOST_IN_A_WINDOW + 1)).reshape(2, -1)
+    j = j + i - _MOST_IN_A_WINDOW
+    together = (j >= 0) & (j < rows) & (i != j) & (window_s[i] == window_s[j % rows])
+    i, j = i[together], j[together]
+    same = voice[i] == voice[j]
+    shared_s = np.minimum(end_s[i], end_s[j]) - np.maximum(start_s[i], start_s[j])
+    covered = shared_s.clip(0) / (end_s - start_s)[i] * (size[j] > size[i])
+    return [
+        csr_array((values.astype(float), (i, j)), (rows, rows))
+        for values in (same, ~same, same & (run_s[i] == run_s[j]), covered)
+    ]

@@ -13,7 +13,7 @@ from groupwork.data.arrays import Ints, Mask
 from groupwork.learning.pretrained import model_files
 from groupwork.recording.audio import RATE, Samples
 from groupwork.recording.onnx_model import OnnxModel
-from groupwork.recording.spectrogram import HOP
+from groupwork.recording.spectrogram import HOP, decay_db
 
 PYANNOTE = "onnx-community/pyannote-segmentation-3.0"
 WINDOW = 10 * RATE
@@ -23,7 +23,9 @@ _POWERSET = np.array(
     [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32
 )
 _FIRST_FRAME, _FRAME_STEP = 495, 270  # samples
-_SMOOTHING = 9  # frames
+_SMOOTHING, _NOISY_SMOOTHING = 15, 51  # steps
+_SILENCE = 0.6  # The probability of silence from which a step is not speech
+_NOISY_DECAY_DB = 10.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +49,19 @@ class PyannoteSegmenter:
 
     def __call__(self, window: Samples) -> Activity:
         steps, peak = len(window) // HOP, np.abs(window).max(initial=0)
-        if not peak:  # A muted microphone, or most of a call's track.
+        if not (peak and steps):  # A muted microphone, or most of a call's track.
             return Activity(np.zeros((steps, 3), bool), np.zeros((steps, 3), np.float32))
         scaled = np.pad(window / peak, (0, max(0, RATE - len(window))))
-        classes = uniform_filter1d(np.exp(self._model(scaled[None, None])[0]), _SMOOTHING, axis=0)
         frames = np.rint((np.arange(steps) * HOP - _FIRST_FRAME) / _FRAME_STEP).astype(int)
-        classes = classes[frames.clip(0, len(classes) - 1)]
+        classes = np.exp(self._model(scaled[None, None])[0]).take(frames, axis=0, mode="clip")
+        speech = window[: steps * HOP].reshape(-1, HOP)[classes[:, 0] < 0.5].ravel()
+        # In a noisy room the model wavers between voices, and a second one is mostly another table's.
+        noisy = len(speech) > RATE and decay_db(speech) < _NOISY_DECAY_DB
+        classes = uniform_filter1d(classes, _NOISY_SMOOTHING if noisy else _SMOOTHING, axis=0)
         # How many speak is decided first, since the model is often surer of that than of who they are.
-        count = (classes[:, 0] < 0.5).astype(int) + (classes[:, 4:].sum(axis=1) > 0.5)
+        count = (classes[:, 0] < _SILENCE).astype(int)
+        if not noisy:
+            count += classes[:, 4:].sum(axis=1) > 0.5
         probability = classes @ _POWERSET
         return Activity((-probability).argsort().argsort() < count[:, None], probability)
 

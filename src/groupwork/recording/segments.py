@@ -1,17 +1,19 @@
 """Short segments of one voice each: all that is kept of the sound, and what clustering works on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
-from groupwork.data.arrays import Ints
+from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.recording.audio import RATE, Samples
 from groupwork.recording.embedding import Ge2eEncoder, SpeakerEncoder, long_term_cepstrum
 from groupwork.recording.segmentation import PyannoteSegmenter, Segmenter, runs
-from groupwork.recording.spectrogram import HOP
+from groupwork.recording.spectrogram import HOP, decay_db, levels_db
 
 STEP_S = HOP / RATE
+CLEAR_S = 0.6  # A segment that is alone for less than this says little about its voice.
 _SHORTEST, _LONGEST, _ENOUGH_ALONE = 12, 160, 40  # steps
 
 
@@ -26,6 +28,7 @@ class Segment:
         alone_s: How much of it nobody else speaks in.
         confidence: The segmentation's mean probability for it.
         level_db: Its level when loud, in dB below full scale.
+        decay_db: How sharply its sounds end. See `decay_db`.
     """
 
     start_s: float
@@ -36,6 +39,7 @@ class Segment:
     alone_s: float
     confidence: float
     level_db: float
+    decay_db: float
     embedding: Samples = field(repr=False)
     cepstrum: Samples = field(repr=False)
 
@@ -54,31 +58,36 @@ class SpeakerModels:
         speaking[: context // HOP] = False
         steps = window[: len(speaking) * HOP].reshape(-1, HOP)
         alone = speaking.sum(axis=1) == 1
-        found, clips = [], []
-        for voice, own in enumerate(speaking.T):
-            for run_start, run_end in runs(own).tolist():
-                for start, end in _pieces(run_start, run_end):
-                    clean = alone[start:end]
-                    clip = steps[start:end][clean] if clean.sum() >= _ENOUGH_ALONE else steps[start:end]
-                    clips.append(clip.ravel() - clip.mean())
-                    start_s, end_s, run_s = (window_s + step * STEP_S for step in (start, end, run_start))
-                    confidence = float(activity.probability[start:end, voice].mean())
-                    found.append(
-                        (start_s, end_s, window_s, voice, run_s, float(clean.sum()) * STEP_S, confidence)
-                    )
-        segments = [
-            Segment(*facts, float(np.percentile(levels_db(clip), 90)), embedding, long_term_cepstrum(clip))
-            for facts, clip, embedding in zip(found, clips, self.encoder(clips) if clips else (), strict=True)
+        pieces = [
+            (start, end, voice, run_start)
+            for voice, own in enumerate(speaking.T)
+            for run_start, run_end in runs(own).tolist()
+            for start, end in _pieces(run_start, run_end)
         ]
-        return sorted(segments, key=lambda segment: segment.start_s)
+        pieces.sort()
+        clips = [_clearest(steps[start:end], alone[start:end]) for start, end, _, _ in pieces]
+        embeddings = self.encoder(clips) if clips else ()
+        return [
+            Segment(
+                start_s=window_s + start * STEP_S,
+                end_s=window_s + end * STEP_S,
+                window_s=window_s,
+                voice=voice,
+                run_s=window_s + run_start * STEP_S,
+                alone_s=float(alone[start:end].sum()) * STEP_S,
+                confidence=float(activity.probability[start:end, voice].mean()),
+                level_db=float(np.percentile(levels_db(clip), 90)),
+                decay_db=decay_db(steps[start:end].ravel()),
+                embedding=embedding,
+                cepstrum=long_term_cepstrum(clip),
+            )
+            for (start, end, voice, run_start), clip, embedding in zip(pieces, clips, embeddings, strict=True)
+        ]
 
 
-def levels_db(samples: Samples) -> Samples:
-    """The level of every 20 ms, in dB below full scale, with hum and rumble turned down."""
-    emphasised = samples[1:] - np.float32(0.85) * samples[:-1]
-    frames = emphasised[: len(emphasised) // (2 * HOP) * 2 * HOP].reshape(-1, 2 * HOP)
-    levels: Samples = 10 * np.log10(frames.var(axis=1) + 1e-12)
-    return levels
+def column(segments: Sequence[Segment], name: str) -> Floats:
+    """One attribute of every segment, as an array."""
+    return np.array([getattr(segment, name) for segment in segments])
 
 
 def _pieces(start: int, end: int) -> list[tuple[int, int]]:
@@ -87,3 +96,10 @@ def _pieces(start: int, end: int) -> list[tuple[int, int]]:
         return []
     edges: Ints = np.linspace(start, end, -(-(end - start) // _LONGEST) + 1).astype(int)
     return list(pairwise(edges.tolist()))
+
+
+def _clearest(steps: Samples, alone: Mask) -> Samples:
+    """A piece's samples without those that another voice covers, unless too few would be left."""
+    clip = (steps[alone] if alone.sum() >= _ENOUGH_ALONE else steps).ravel()
+    centred: Samples = clip - clip.mean()
+    return centred

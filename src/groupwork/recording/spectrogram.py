@@ -1,4 +1,4 @@
-"""Spectrograms, as the speaker encoder and Whisper read them."""
+"""Spectrograms, as the speaker encoder and Whisper read them, and measures of level and echo."""
 
 from functools import cache
 
@@ -28,3 +28,21 @@ def mel_filters(bands: int) -> Samples:
     mel, frames = fbank.MelBanksOptions(), fbank.FrameExtractionOptions()
     mel.num_bins, mel.low_freq, mel.is_librosa, frames.round_to_power_of_two = bands, 0, True, False
     return np.array(fbank.MelBanks(mel, frames, 1.0).get_matrix(), np.float32).T
+
+
+def levels_db(samples: Samples) -> Samples:
+    """The level of every 20 ms, in dB below full scale, with hum and rumble turned down."""
+    emphasised = samples[1:] - np.float32(0.85) * samples[:-1]
+    frames = emphasised[: len(emphasised) // (2 * HOP) * 2 * HOP].reshape(-1, 2 * HOP)
+    levels: Samples = 10 * np.log10(frames.var(axis=1) + 1e-12)
+    return levels
+
+
+def decay_db(samples: Samples) -> float:
+    """How far the level falls in 50 ms at its steepest, averaged over mel bands.
+
+    A room's echo fills the gaps in distant speech, which gives about 8 dB, as steady noise does. Speech near
+    the microphone gives 10 dB or more, however softly it is spoken.
+    """
+    levels = 10 * np.log10(power_spectrogram(samples) @ mel_filters(24)[:, 2:] + 1e-14)
+    return float(np.percentile(levels[:-5] - levels[5:], 95, axis=0).mean())

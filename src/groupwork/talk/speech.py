@@ -14,8 +14,9 @@ from groupwork.data.transcript import AUDIO, RECORDINGS, UNCLEAR, UTTERANCES, Tr
 from groupwork.data.words import clock, count, listing, normalise_name
 from groupwork.learning.jobs.parallel import progress
 from groupwork.recording.audio import CHUNK_S, check_audio, stream_audio
-from groupwork.recording.diarisation import NO_SPEECH, diarise, voice_segments
+from groupwork.recording.diarisation import NO_SPEECH, diarise
 from groupwork.recording.embedding import load_speaker_encoder
+from groupwork.recording.enrolment import voice_segments
 from groupwork.recording.folders import mixed_recording, other_recordings
 from groupwork.recording.naming import names_from_transcript
 from groupwork.recording.passages import transcribe_turns

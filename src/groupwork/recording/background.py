@@ -1,0 +1,52 @@
+"""Telling the group's talk from other tables', which is fainter and has more of the room's echo."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logit
+
+from groupwork.data.arrays import Floats, Ints, Mask
+from groupwork.recording.segments import CLEAR_S, Segment, column
+
+_LOUD_PERCENTILE = 90
+_ECHO_DECAY_DB = 8.0  # The `decay_db` of sound that is all echo
+# How far below the loud speech the group's own may be: more for each dB of decay and unit of log odds.
+_RANGE_DB, _RANGE_PER_DECAY, _RANGE_PER_LOG_ODDS = 6.5, 1.5, 0.8
+# The same for a whole cluster, beside the loudest of those that have `_MAIN_SHARE` of the talk.
+_CLUSTER_RANGE_DB, _CLUSTER_RANGE_PER_DECAY = 4.5, 1.5
+_MAIN_SHARE = 0.08
+_SURE_IN_NOISE = 0.85
+
+
+def is_background(segments: Sequence[Segment]) -> Mask:
+    """Which segments are not speech at this table. A soft voice that is close by is kept."""
+    alone_s, level_db, decay_db, confidence = (
+        column(segments, name) for name in ("alone_s", "level_db", "decay_db", "confidence")
+    )
+    duration_s = column(segments, "end_s") - column(segments, "start_s")
+    clear = alone_s >= min(CLEAR_S, alone_s.max())
+    run = np.unique(column(segments, "run_s"), return_inverse=True)[1]
+    run_decay_db = (np.bincount(run, decay_db * duration_s) / np.bincount(run, duration_s))[run]
+    range_db = (
+        _RANGE_DB
+        + _RANGE_PER_DECAY * (run_decay_db - _ECHO_DECAY_DB).clip(0)
+        + _RANGE_PER_LOG_ODDS * logit(confidence.clip(0.5, 0.999))
+    )
+    faint: Mask = level_db < np.percentile(level_db[clear], _LOUD_PERCENTILE) - range_db
+    return faint
+
+
+def distant_clusters(level_db: Floats, decay_db: Floats, labels: Ints, weight: Floats) -> Mask:
+    """Which clusters are, on the whole, too faint and echoing beside the loudest to be at the same table."""
+    total = np.bincount(labels, weight) + 1e-9
+    level, decay = (np.bincount(labels, weight * values) / total for values in (level_db, decay_db))
+    loudest = level[total >= min(_MAIN_SHARE * total.sum(), total.max())].max()
+    range_db = _CLUSTER_RANGE_DB + _CLUSTER_RANGE_PER_DECAY * (decay - _ECHO_DECAY_DB).clip(0)
+    distant: Mask = level < loudest - range_db
+    return distant
+
+
+def is_too_noisy(segments: Sequence[Segment]) -> bool:
+    """Whether what was taken for the group's speech is only a murmur, as when nobody near is talking."""
+    decay_db, confidence = (np.median(column(segments, name)) for name in ("decay_db", "confidence"))
+    return bool(decay_db < _ECHO_DECAY_DB and confidence < _SURE_IN_NOISE)

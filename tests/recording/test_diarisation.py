@@ -1,0 +1,129 @@
+import numpy as np
+import onnx
+import pytest
+from scipy.signal import oaconvolve
+
+from groupwork import InputError
+from groupwork.recording.audio import RATE, cut
+from groupwork.recording.diarisation import NO_SPEECH, SILENCE, diarise
+from groupwork.recording.embedding import load_speaker_encoder
+from groupwork.recording.enrolment import voice_segments
+from groupwork.recording.live import LiveDiariser
+from groupwork.recording.naming import names_from_transcript
+from groupwork.recording.turns import LONGEST_S, Turn, join_turns
+from groupwork.recording.windows import WindowBuffer
+
+
+def speaking_at(turns, said, offset_s=0):
+    """Who was found in the middle of each true utterance."""
+    middles = [offset_s + (start + end) / 2 for _, start, end, _ in said]
+    return [" ".join({name for name, start, end in turns if start <= at <= end}) for at in middles]
+
+
+def test_three_voices_are_found_and_numbered_as_they_first_speak(models, table):
+    samples, said = table
+    found = diarise(np.array_split(samples, 17), models)
+    assert speaking_at(found.turns, said) == [f"Speaker {n}" for n in (1, 2, 3, 1, 3, 2, 1)]
+    assert np.allclose([turn[1:] for turn in found.turns], [line[1:3] for line in said], atol=0.3)
+    assert (found.voices_distinct, found.duration_s) == (True, pytest.approx(len(samples) / RATE))
+
+
+def test_one_voice_is_one_speaker_even_at_a_table_of_four(models, script, table):
+    samples, _ = script([("Ben", text) for *_, text in table[1][:5]])
+    assert {turn.speaker for turn in diarise([samples], models, speakers=4).turns} == {"Speaker 1"}
+
+
+def test_a_voice_with_no_sample_is_not_given_a_silent_members_name(models, table, introductions):
+    voices = {name: voice_segments([introductions[name]], models) for name in ("Dee", "Ben", "Cai")}
+    found = diarise([table[0]], models, voices=voices)
+    assert speaking_at(found.turns, table[1])[:3] == ["Speaker 1", "Ben", "Cai"]
+
+
+def test_a_distant_voice_is_kept_out(models, script, table):
+    samples, said = script([(name, text) for name, *_, text in table[1][:3]])
+    echo = np.random.default_rng(0).normal(size=9600) * 10 ** np.linspace(0, -3, 9600)
+    far = (
+        oaconvolve(script([("Dee", text) for *_, text in table[1][3:5]])[0], echo / np.linalg.norm(echo)) / 6
+    )
+    found = diarise([samples, far.astype(np.float32)], models)
+    assert len(set(speaking_at(found.turns, said))) == 3
+    assert found.turns[-1].end_s < len(samples) / RATE
+
+
+def test_silence_music_and_noise_give_a_problem_and_no_turns(models):
+    time_s = np.arange(8 * RATE) / RATE
+    pitch = np.array([262, 330, 392, 523])[(time_s * 2).astype(int) % 4]
+    music = sum(np.sin(2 * np.pi * pitch * n * time_s) / n for n in (1, 2, 3)) * np.exp(-3 * (time_s % 0.5))
+    noise = np.random.default_rng(0).normal(size=len(time_s))
+    sounds = [(0 * noise, SILENCE), (noise[:5], SILENCE), (noise / 1e5, SILENCE), (music / 5, NO_SPEECH)]
+    for samples, problem in [*sounds, (noise / 10, NO_SPEECH)]:
+        found = diarise([samples.astype(np.float32)], models)
+        assert (found.turns, found.problem) == ([], problem)
+
+
+def test_a_live_table_names_its_voices_and_follows_the_clock_across_a_gap(models, table, introductions):
+    samples, said = table
+    live = LiveDiariser(models, speakers=4)
+    assert [live.enrol(name, sample) for name, sample in introductions.items()] == [True] * 4
+    assert not live.enrol("Nobody", np.zeros(RATE, np.float32))
+    pause = round(said[3][1] - 0.3)
+    turns = []
+    for second in range(len(samples) // RATE + 1):
+        turns += live.feed(samples[second * RATE :][:RATE], second + 100 * (second >= pause))
+    turns += live.flush()
+    assert speaking_at(turns, said[:3]) + speaking_at(turns, said[3:], 100) == [name for name, *_ in said]
+
+
+def test_a_live_table_with_nobody_enrolled_keeps_its_numbers(models, table):
+    live = LiveDiariser(models, step_s=5)
+    found = speaking_at(live.feed(table[0], 0) + live.flush(), table[1])
+    assert found[4:] == [found[2], found[1], found[0]]
+    assert len(set(found[4:])) == 3
+
+
+def onnx_mean(path, shape):
+    """A model that gives the mean over time of its input's absolute values."""
+    helper, kind = onnx.helper, onnx.TensorProto.FLOAT
+    nodes = [helper.make_node("Abs", ["x"], ["a"]), helper.make_node("ReduceMean", ["a"], ["y"], axes=[1])]
+    values = (
+        [helper.make_tensor_value_info("x", kind, shape)],
+        [helper.make_tensor_value_info("y", kind, None)],
+    )
+    graph = helper.make_graph(nodes, "mean", *values)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path)
+    return path
+
+
+def test_another_speaker_model_can_be_named(tmp_path, introductions):
+    encoder = load_speaker_encoder(onnx_mean(tmp_path / "fbank.onnx", ["batch", "frames", 80]))
+    ana, ben, quieter = encoder([introductions["Ana"], introductions["Ben"], introductions["Ana"] / 2])
+    assert ana @ quieter == pytest.approx(1, abs=1e-4)
+    assert ana @ ben < 0.999
+    with pytest.raises(InputError, match="not a speaker model that can be used"):
+        load_speaker_encoder(onnx_mean(tmp_path / "other.onnx", ["batch", 64, "frames"]))
+    with pytest.raises(InputError, match="was not found"):
+        load_speaker_encoder(tmp_path / "missing.onnx")
+
+
+def test_windows_and_clips_are_the_same_however_the_sound_is_chunked():
+    rng, samples = np.random.default_rng(0), np.arange(33 * RATE + 7, dtype=np.float32)
+    for _ in range(10):
+        chunks = np.split(samples, np.sort(rng.integers(len(samples), size=9)))
+        buffer = WindowBuffer(int(rng.integers(RATE, 10 * RATE)))
+        windows = [window for chunk in chunks for window in buffer.add(chunk)] + buffer.flush()
+        assert np.array_equal(np.concatenate([w.samples[w.context :] for w in windows]), samples)
+        assert all(round(w.start_s * RATE) == w.samples[0] and len(w.samples) <= 10 * RATE for w in windows)
+        spans = [(start, start + rng.uniform(0, 9)) for start in np.sort(rng.uniform(0, 36, 6))]
+        for (start, end), clip in zip(spans, cut(chunks, spans), strict=True):
+            assert np.array_equal(clip, samples[round(start * RATE) : round(end * RATE)])
+
+
+def test_a_long_turn_is_cut_at_its_widest_pause():
+    pieces = [Turn("Ana", s + 0.4 * (s == 9), s + 1.5) for s in np.arange(0, 27, 1.5)]
+    assert join_turns([*pieces, Turn("Ben", 3, 3.1)]) == [("Ana", 0, 9), ("Ana", 9.4, 27)]
+    assert LONGEST_S > 27 - 9.4
+
+
+def test_a_name_that_stands_for_several_voices_is_given_to_none():
+    turns = [Turn("Speaker 1", 0, 5), Turn("Speaker 2", 5, 10), Turn("Speaker 3", 10, 15)]
+    assert names_from_transcript(turns, [Turn("Laptop", 0, 10), Turn("Cai", 9.5, 14)]) == {"Speaker 3": "Cai"}
