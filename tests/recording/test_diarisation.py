@@ -40,13 +40,13 @@ def test_a_voice_with_no_sample_is_not_given_a_silent_members_name(models, table
 
 
 def test_a_distant_voice_is_kept_out(models, script, table):
-    samples, said = script([(name, text) for name, *_, text in table[1][:3]])
+    samples, said = script([(name, text) for name, *_, text in table[1][:4] if name != "Cai"])
     echo = np.random.default_rng(0).normal(size=9600) * 10 ** np.linspace(0, -3, 9600)
     far = (
         oaconvolve(script([("Dee", text) for *_, text in table[1][3:5]])[0], echo / np.linalg.norm(echo)) / 6
     )
     found = diarise([samples, far.astype(np.float32)], models)
-    assert len(set(speaking_at(found.turns, said))) == 3
+    assert speaking_at(found.turns, said) == ["Speaker 1", "Speaker 2", "Speaker 1"]
     assert found.turns[-1].end_s < len(samples) / RATE
 
 
@@ -77,7 +77,7 @@ def test_a_live_table_names_its_voices_and_follows_the_clock_across_a_gap(models
 def test_a_live_table_with_nobody_enrolled_keeps_its_numbers(models, table):
     live = LiveDiariser(models, step_s=5)
     found = speaking_at(live.feed(table[0], 0) + live.flush(), table[1])
-    assert found[4:] == [found[2], found[1], found[0]]
+    assert found[0] == found[3] == found[6]
     assert len(set(found[4:])) == 3
 
 
