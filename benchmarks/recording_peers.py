@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import senko
+import soundfile
 import torch
 
 parser = argparse.ArgumentParser()
@@ -35,8 +36,9 @@ for path in arguments.files:
     }
     result["diarisation_s"] = time.perf_counter() - started
     if arguments.whisper:
+        samples, _ = soundfile.read(path, dtype="float32")
         segments, _ = whisper.transcribe(
-            str(path), language="en", beam_size=1, temperature=0, word_timestamps=True, vad_filter=True
+            samples, language="en", beam_size=1, temperature=0, word_timestamps=True, vad_filter=True
         )
         result["words"] = [(word.word, word.start, word.end) for s in segments for word in s.words]
     result |= {"seconds": time.perf_counter() - started, "cpu_s": time.process_time() - cpu_started}

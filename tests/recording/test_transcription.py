@@ -61,7 +61,9 @@ def test_copies_of_one_recording_are_not_tracks(run, synthetic, table, tmp_path)
 
 
 def test_a_french_track_beside_an_english_one_is_not_translated(synthetic, table, tmp_path):
-    line = "Je pense que nous devons mesurer la longueur du pont avant de commencer, parce que c'est important."
+    line = (
+        "Je pense que nous devons mesurer la longueur du pont avant de commencer, parce que c'est important."
+    )
     subprocess.run(["espeak-ng", "-v", "fr", "-s", "140", "-w", tmp_path / "Zoe.wav", line], check=True)
     english = np.concatenate([np.zeros(8 * 16_000), table[0][:64_000]])
     transcript = read_talk(synthetic.Meeting({"Ana": english}, []).save(tmp_path), whisper=TINY)
@@ -70,6 +72,12 @@ def test_a_french_track_beside_an_english_one_is_not_translated(synthetic, table
     assert not french & {"the", "think", "we", "because"}
     assert "bridge" in ana
     assert '"fr"' in " ".join(transcript.notes)
+
+
+def test_clips_that_fill_a_window_to_the_brim_keep_their_own_words(table):
+    clips = [np.pad(table[0][a:b], (0, 238_400 - b + a)) for a, b in ((0, 64_000), (66_000, 128_000))]
+    first, second = Whisper(TINY, "en").transcribe(clips)
+    assert ("bridge" in words(first.text), "temperature" in words(second.text)) == (True, True)
 
 
 def test_an_unknown_language_is_refused():

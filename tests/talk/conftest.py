@@ -1,7 +1,4 @@
-import importlib.util
 import random
-import sys
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -20,16 +17,6 @@ Idea = {}
 Question = {}
 Praise = {}
 """
-
-
-@pytest.fixture(scope="session")
-def synthetic():
-    """The benchmarks' simulated meeting."""
-    path = Path(__file__).parents[2] / "benchmarks" / "synthetic_meeting.py"
-    spec = importlib.util.spec_from_file_location("synthetic_meeting", path)
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 @pytest.fixture

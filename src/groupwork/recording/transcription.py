@@ -130,9 +130,8 @@ class Whisper:
         end = self._tokenizer.token_to_id("<|endoftext|>")
         tokens = [[token for token in result.sequences_ids[0] if token < end] for result in results]
         # The prompt's language hardly moves the attention, so one prompt serves the whole batch.
-        alignments = self._model.align(
-            encoded, prompts[0], [own or [end] for own in tokens], [max(len(w), RATE) // HOP for w in windows]
-        )
+        frames = [int(np.clip(len(window), RATE, _WINDOW)) // HOP for window in windows]
+        alignments = self._model.align(encoded, prompts[0], [own or [end] for own in tokens], frames)
         texts = {}
         for window, language, own, alignment in zip(windows, languages, tokens, alignments, strict=True):
             ends_s = {token: (step + 1) * _ENCODER_STEP_S for token, step in alignment.alignments}
