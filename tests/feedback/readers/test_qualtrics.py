@@ -52,6 +52,12 @@ def test_with_short_names_alone_no_answer_becomes_a_title(table):
     assert found.select("question", "text").rows() == [("Q2", answer) for answer in ANSWERS]
 
 
+def test_renamed_columns_and_odd_titles_do_not_hide_the_header(table):
+    renamed, year = ["Overall", *RATING[1:]], ["Q3", "2026", "QID3", "1", "2"]
+    for columns in ([renamed, TEXT], [START, year, TEXT]):
+        assert read_comments(table(*export(columns, "names titles"))).table["text"].to_list() == ANSWERS
+
+
 def test_the_legacy_layout(table):
     path = table(
         ["V1", "V2", "V3", "V8", "Q1", ""],

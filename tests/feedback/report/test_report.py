@@ -77,10 +77,10 @@ def test_two_terms_in_one_file_or_in_two(result, table, ready):
     assert (within.names, across.names) == (("Autumn", "Spring"), ("Autumn.csv", "Spring.csv"))
     assert within.students == across.students == (12, 13)
     assert within.table.sort("measure").equals(across.table.sort("measure"))
-    slow = within.table.row(by_predicate=pl.col("measure") == "Asked: Slow down", named=True)
+    slow = within.table.row(by_predicate=pl.col("measure") == "Asked for \u201cSlow down\u201d", named=True)
     assert (slow["first"], slow["second"], slow["is_clear"]) == (12, 0, True)
     assert slow["p"] == pytest.approx(fisher_exact([[12, 0], [0, 13]]).pvalue)
-    assert "Asked: Slow down (100% against 0%)" in within.summary
+    assert "Slow down\u201d (100% against 0%)" in within.summary
     assert "Autumn" not in result.pseudonymise().html() + str(result.pseudonymise().record())
 
 

@@ -45,24 +45,24 @@ def _find_header(sheet: Sheet) -> _Header | None:
             return _Header(max(position - 2, 0), position - 1, position)
     for position, names in enumerate(top[:_HEADER_ROWS]):
         is_distinctive = bool(_DISTINCTIVE & set(names))
-        if is_distinctive or all(_NUMBERED.fullmatch(n) or _METADATA.fullmatch(n) for n in names if n):
+        if is_distinctive or any(map(_NUMBERED.fullmatch, names)):
             if _starts_with_titles(names, top[position + 1 :]):
                 return _Header(position, position + 1)
             return _Header(position, position) if is_distinctive else None
-        if sum(map(bool, names)) > 1 and any(_NUMBERED.fullmatch(name) for name in names):
-            break  # The header of some other table, with an unusual column among Q1, Q2, ...
     return None
 
 
 def _starts_with_titles(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """Whether the first of the rows under the short names holds titles, and not the first response.
 
-    It does if it has words above every column of numbers, dates or ids. With no such column, each of its
-    cells must end as a question does.
+    It does if it is all words, and stands above a column of numbers, dates or ids. With no such column,
+    each of its cells must end as a question does.
     """
     if len(rows) < 2:
         return False
-    named = [i for i, name in enumerate(names) if name]
+    # A question may have any title, even a number, so Qualtrics's own columns decide where there are some.
+    named = [i for i, name in enumerate(names) if name in _DISTINCTIVE or name == "V1"]
+    named = named or [i for i, name in enumerate(names) if name]
     first, responses = rows[0], rows[1:]
     if any(is_no_comment(first[i]) or _NUMBER_DATE_OR_ID.fullmatch(first[i]) for i in named):
         return False

@@ -36,12 +36,16 @@ class Side:
         }
         for theme in self.findings.themes:
             for label, verb in (
-                () if theme.is_discovered else (("positive", "praised"), ("negative", "criticised"))
+                () if theme.is_discovered else (("positive", "Praised"), ("negative", "Criticised"))
             ):
-                measures[f"{theme.name}: {verb}"] = [m.post for m in theme.mentions if m.label == label]
+                measures[f"{verb} \u201c{theme.name}\u201d"] = [
+                    m.post for m in theme.mentions if m.label == label
+                ]
         for change in self.findings.changes:
             if change.name:
-                measures[f"Asked: {change.name}"] = [mention.post for mention in change.mentions]
+                measures[f"Asked for \u201c{change.name}\u201d"] = [
+                    mention.post for mention in change.mentions
+                ]
         return measures
 
     @property
@@ -81,7 +85,7 @@ class Contrast(Tabular):
             f"{measure} ({first / self.students[0]:.0%} against {second / self.students[1]:.0%})"
             for measure, first, second in clear.select("measure", "first", "second").iter_rows()
         )
-        return f"{self.names[0]} differs most clearly from {self.names[1]} in: {'; '.join(gaps)}."
+        return f"The clearest differences between {self.names[0]} and {self.names[1]}: {'; '.join(gaps)}."
 
     def to_polars(self) -> pl.DataFrame:
         """A row for each measure."""

@@ -27,7 +27,7 @@ from groupwork.learning.text import unit_length
 WEIGHTS_FILE = Path(__file__).with_name("classifier.safetensors")
 # Scores run from about 0 to 1. docs/benchmarks/feedback.md says how these thresholds were chosen.
 THEME_THRESHOLD, REQUEST_THRESHOLD, CHANGE_THRESHOLD = 0.37, 0.6, 0.3
-POSSIBLE_CONCERN_THRESHOLD, CONCERN_THRESHOLD = 0.3, 0.5
+POSSIBLE_CONCERN_THRESHOLD, CONCERN_THRESHOLD = 0.3, 0.55
 # These are always of concern, even where they are probably a figure of speech.
 _GRAVE_PHRASE = re.compile(
     r"\b((kill|hurt|harm|cut|hang|starv|unaliv)t?(e|e?d|ing)? my ?self|kms|(i'?m|i am|feel\w*|felt) suicidal"

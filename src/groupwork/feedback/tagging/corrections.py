@@ -20,9 +20,7 @@ from groupwork.learning.ngrams import hashed_ngrams
 _WORD_COLUMNS = 2**13
 _PENALTY = 0.1
 # A corrected sentence is moved to this margin, on the right side of 0.
-_TARGET_MARGIN = 0.25
-# A row that the user left as it was may not have been read, so it counts for less than a corrected one.
-_UNCHANGED_WEIGHT = 0.2
+_TARGET_MARGIN = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +114,8 @@ def _fit_shift(features: Any, margins: Floats, comment_of: Ints, truth: Floats) 
     added = (wanted == 1) & (best <= 0)
     raised, lowered = added & (margins == best), (wanted == 0) & (margins > 0)
     shifts = np.select([raised, lowered], [_TARGET_MARGIN - margins, -_TARGET_MARGIN - margins], 0)
-    sample_weights = np.select([raised | lowered, added | np.isnan(wanted)], [1, 0], _UNCHANGED_WEIGHT)
+    # Nothing is known of the other sentences of a comment that gained a tag.
+    sample_weights = np.where(np.isnan(wanted) | (added & ~raised), 0.0, 1.0)
     weights = np.zeros((features.shape[1], margins.shape[1]), np.float32)
     for tag in np.flatnonzero(shifts.any(axis=0)):
         ridge = Ridge(_PENALTY, fit_intercept=False).fit(features, shifts[:, tag], sample_weights[:, tag])
