@@ -50,6 +50,13 @@ def test_a_distant_voice_is_kept_out(models, script, table):
     assert found.turns[-1].end_s < len(samples) / RATE
 
 
+def test_a_soft_voice_at_the_table_is_kept(models, table):
+    samples, said = table[0].copy(), table[1]
+    for name, start_s, end_s, _ in said:
+        samples[round(start_s * RATE) : round(end_s * RATE)] *= 0.25 if name == "Ben" else 1
+    assert speaking_at(diarise([samples], models).turns, said)[1::4] == ["Speaker 2", "Speaker 2"]
+
+
 def test_silence_music_and_noise_give_a_problem_and_no_turns(models):
     time_s = np.arange(8 * RATE) / RATE
     pitch = np.array([262, 330, 392, 523])[(time_s * 2).astype(int) % 4]

@@ -15,6 +15,7 @@ _RANGE_DB, _RANGE_PER_DECAY, _RANGE_PER_LOG_ODDS = 6.5, 1.5, 0.8
 # The same for a whole cluster, beside the loudest of those that have `_MAIN_SHARE` of the talk.
 _CLUSTER_RANGE_DB, _CLUSTER_RANGE_PER_DECAY = 4.5, 1.5
 _MAIN_SHARE = 0.08
+_QUIET_DEPTH_DB, _MOST_ALLOWANCE_DB = 26.0, 10.0
 _SURE_IN_NOISE = 0.85
 
 
@@ -29,6 +30,7 @@ def is_background(segments: Sequence[Segment]) -> Mask:
     run_decay_db = (np.bincount(run, decay_db * duration_s) / np.bincount(run, duration_s))[run]
     range_db = (
         _RANGE_DB
+        + quiet_room_allowance_db(segments)
         + _RANGE_PER_DECAY * (run_decay_db - _ECHO_DECAY_DB).clip(0)
         + _RANGE_PER_LOG_ODDS * logit(confidence.clip(0.5, 0.999))
     )
@@ -36,13 +38,22 @@ def is_background(segments: Sequence[Segment]) -> Mask:
     return faint
 
 
-def distant_clusters(level_db: Floats, decay_db: Floats, labels: Ints, weight: Floats) -> Mask:
+def quiet_room_allowance_db(segments: Sequence[Segment]) -> float:
+    """How much fainter a voice may be because the pauses are quiet, so that no other table can be talking."""
+    loud_db = np.percentile(column(segments, "level_db"), _LOUD_PERCENTILE)
+    depth_db = loud_db - np.median(column(segments, "floor_db"))
+    return float(np.clip(depth_db - _QUIET_DEPTH_DB, 0, _MOST_ALLOWANCE_DB))
+
+
+def distant_clusters(
+    level_db: Floats, decay_db: Floats, labels: Ints, weight: Floats, allowance_db: float
+) -> Mask:
     """Which clusters are, on the whole, too faint and echoing beside the loudest to be at the same table."""
     total = np.bincount(labels, weight) + 1e-9
     level, decay = (np.bincount(labels, weight * values) / total for values in (level_db, decay_db))
     loudest = level[total >= min(_MAIN_SHARE * total.sum(), total.max())].max()
     range_db = _CLUSTER_RANGE_DB + _CLUSTER_RANGE_PER_DECAY * (decay - _ECHO_DECAY_DB).clip(0)
-    distant: Mask = level < loudest - range_db
+    distant: Mask = level < loudest - range_db - allowance_db
     return distant
 
 

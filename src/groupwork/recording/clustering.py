@@ -121,7 +121,9 @@ def _log_odds_different(table: SegmentTable, labels: Ints) -> Floats:
 
 
 def _distant(table: SegmentTable, labels: Ints, known: int) -> Mask:
-    distant = distant_clusters(table.level_db, table.decay_db, labels, table.weight + 1e-3)
+    distant = distant_clusters(
+        table.level_db, table.decay_db, labels, table.weight + 1e-3, table.allowance_db
+    )
     distant[:known] = False
     return distant
 

@@ -74,7 +74,7 @@ class OnnxEncoder:
     def __init__(self, path: Path) -> None:
         self._model = OnnxModel(path)
         try:
-            usable = np.isfinite(self([np.sin(np.arange(RATE, dtype=np.float32))])).all()
+            usable = bool(np.isfinite(self([np.sin(np.arange(RATE, dtype=np.float32))])).all())
         except Exception:  # ONNX Runtime's errors share no narrower class.
             usable = False
         if not usable:

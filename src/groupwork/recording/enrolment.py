@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -86,7 +87,7 @@ def _distances(segments: Sequence[Segment], labels: Ints, voices: Voices) -> tup
     """The clusters' labels, and (clusters, voices) squared distances."""
     found = [label for label in np.unique(labels).tolist() if label != OUTSIDE]
     samples = np.array([_centroid(own) for own in voices.values()])
-    centroids = [_centroid([segments[i] for i in np.flatnonzero(labels == label)]) for label in found]
+    centroids = [_centroid(list(compress(segments, labels == label))) for label in found]
     distances = np.array([np.square(samples - centroid).sum(axis=1) for centroid in centroids])
     return found, distances.reshape(len(found), len(voices)) * embedding_scale(segments) ** 2
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from groupwork.data.arrays import Floats, Mask
+from groupwork.recording.background import quiet_room_allowance_db
 from groupwork.recording.segments import CLEAR_S, Segment, column
 
 _USUAL_S = 1.3
@@ -38,6 +39,7 @@ class SegmentTable:
         cepstra = column(segments, "cepstrum")
         cepstra = (cepstra - cepstra[clear].mean(axis=0)) / (cepstra[clear].std(axis=0) + 1e-6)
         self.cepstra = cepstra / (np.linalg.norm(cepstra, axis=1, keepdims=True) + 1e-6)
+        self.allowance_db = quiet_room_allowance_db(segments)
         self.level_db, self.decay_db = column(segments, "level_db"), column(segments, "decay_db")
         self.same_voice, self.other_voice, self.same_run, self.overlap = _neighbours(segments, size)
         self.features = np.hstack([self.embeddings, _CEPSTRUM_WEIGHT * self.cepstra])

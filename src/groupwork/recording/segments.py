@@ -29,6 +29,7 @@ class Segment:
         confidence: The segmentation's mean probability for it.
         level_db: Its level when loud, in dB below full scale.
         decay_db: How sharply its sounds end. See `decay_db`.
+        floor_db: The level in its window's pauses.
     """
 
     start_s: float
@@ -42,6 +43,7 @@ class Segment:
     decay_db: float
     embedding: Samples = field(repr=False)
     cepstrum: Samples = field(repr=False)
+    floor_db: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,9 @@ class SpeakerModels:
         ]
         pieces.sort()
         clips = [_clearest(steps[start:end], alone[start:end]) for start, end, _, _ in pieces]
-        embeddings = self.encoder(clips) if clips else ()
+        if not clips:
+            return []
+        embeddings, floor_db = self.encoder(clips), float(np.percentile(levels_db(window), 15))
         return [
             Segment(
                 start_s=window_s + start * STEP_S,
@@ -80,6 +84,7 @@ class SpeakerModels:
                 decay_db=decay_db(steps[start:end].ravel()),
                 embedding=embedding,
                 cepstrum=long_term_cepstrum(clip),
+                floor_db=floor_db,
             )
             for (start, end, voice, run_start), clip, embedding in zip(pieces, clips, embeddings, strict=True)
         ]

@@ -71,10 +71,10 @@ def _measure(chunks: Iterable[Samples], segmenter: Segmenter) -> tuple[Floats, M
     """Each frame's power, and whether anyone's voice is heard in it."""
 
     def analyse(window: Window) -> tuple[Floats, Mask]:
-        voiced = segmenter(window.samples).speaking.any(axis=1)
+        voiced = np.append(segmenter(window.samples).speaking.any(axis=1), False)
         new = window.samples[window.context :]
         steps = (window.context + np.arange(FRAME // 2, len(new) + FRAME // 2, FRAME)) // HOP
-        return frame_power(new), np.append(voiced, False)[steps.clip(max=len(voiced))]
+        return frame_power(new), voiced.take(steps, mode="clip")
 
     powers, voiced = zip(*map_in_threads(analyse, windows(chunks, WINDOW // FRAME * FRAME)), strict=True)
     return np.concatenate(powers), np.concatenate(voiced)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 import polars as pl
@@ -169,8 +170,8 @@ def _transcript(
 ) -> Transcript:
     """One task's transcript, in which `texts` is empty if no words were asked for."""
     task = (sound.group, sound.task)
-    words = [text or UNCLEAR for text, _ in texts] or [None] * len(turns)
-    rows = [(*task, *turn, text) for turn, text in zip(turns, words, strict=True)]
+    words: list[str | None] = [text or UNCLEAR for text, _ in texts]
+    rows = [(*task, *turn, text) for turn, text in zip_longest(turns, words)]
     audio = (*task, str(media.resolve()), duration_s, next(iter(_languages(texts)), None), True, True, None)
     present = pl.DataFrame([(*task, name) for name in members], ["group", "task", "student"], orient="row")
     recordings = [(*task, name, True, media.resolve().as_uri()) for name in members]
