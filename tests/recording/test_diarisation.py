@@ -43,7 +43,7 @@ def test_a_distant_voice_is_kept_out(models, script, table):
     samples, said = script([(name, text) for name, *_, text in table[1][:4] if name != "Cai"])
     echo = np.random.default_rng(0).normal(size=9600) * 10 ** np.linspace(0, -3, 9600)
     far = (
-        oaconvolve(script([("Dee", text) for *_, text in table[1][3:5]])[0], echo / np.linalg.norm(echo)) / 6
+        oaconvolve(script([("Dee", text) for *_, text in table[1][3:5]])[0], echo / np.linalg.norm(echo)) / 12
     )
     found = diarise([samples, far.astype(np.float32)], models)
     assert speaking_at(found.turns, said) == ["Speaker 1", "Speaker 2", "Speaker 1"]

@@ -29,6 +29,7 @@ _RUN_PULL, _VOICE_PULL, _OVERLAP_PUSH = 0.06, 0.1, 0.1
 _DIFFERENT, _EXPECTED, _STRANGER = 0.0, -0.5, 4.0
 # A speaker's voice drifts, so however long two clusters are, their centroids differ by this much variance.
 _DRIFT = 0.2
+_MOST_EVIDENCE = 30  # segments. Beyond that, a long recording would split one speaker's postures and moods.
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,7 @@ def _reassign(table: SegmentTable, labels: Ints, enrolled: Ints) -> tuple[Ints, 
 def _log_odds_different(table: SegmentTable, labels: Ints) -> Floats:
     """(clusters, clusters): roughly the log odds that two clusters are different people."""
     members = (labels[:, None] == np.arange(labels.max() + 1)) * table.weight[:, None]
-    inverse = 1 / (members.sum(axis=0) + 1e-3)
+    inverse = 1 / members.sum(axis=0).clip(1e-3, _MOST_EVIDENCE)
     uncertainty = inverse[:, None] + inverse + _DRIFT
     voice, voice_variance = separation(table.embeddings, members)
     seat, seat_variance = separation(table.cepstra, members)

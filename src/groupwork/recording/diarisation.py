@@ -14,7 +14,7 @@ from groupwork.recording.clustering import OUTSIDE, Clusterer, Clusters, cluster
 from groupwork.recording.enrolment import cluster_with_voices, match_voices, settle_unmatched
 from groupwork.recording.segments import Segment, SpeakerModels, column
 from groupwork.recording.spectrogram import levels_db
-from groupwork.recording.threads import map_in_threads
+from groupwork.recording.threads import map_in_threads, single_threaded_numpy
 from groupwork.recording.turns import Turn, join_turns, placeholder
 from groupwork.recording.windows import Window, windows
 
@@ -46,6 +46,7 @@ class Diarisation:
     problem: str | None = None
 
 
+@single_threaded_numpy()
 def diarise(
     chunks: Iterable[Samples],
     models: SpeakerModels,

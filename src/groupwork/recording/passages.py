@@ -8,6 +8,7 @@ import numpy as np
 
 from groupwork.learning.jobs.parallel import progress
 from groupwork.recording.audio import cut, stream_audio
+from groupwork.recording.threads import single_threaded_numpy
 from groupwork.recording.transcription import LONGEST_PASSAGE_S, Passage, Text, Transcriber
 from groupwork.recording.turns import Turn
 
@@ -26,6 +27,7 @@ class _Stretch:
     turns: list[int]
 
 
+@single_threaded_numpy()
 def transcribe_turns(path: Path, turns: Sequence[Turn], transcriber: Transcriber) -> list[Text]:
     """A text for each turn. Turns come in order of start. Each speaker is written in their own language."""
     stretches = _stretches(turns, _speaker_languages(path, turns, transcriber))

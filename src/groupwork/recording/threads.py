@@ -4,9 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,10 +21,17 @@ def thread_count() -> int:
     return int(limit) if limit.isdecimal() and int(limit) else min(int(cpu_count()), _MOST)
 
 
+@contextmanager
+def single_threaded_numpy() -> Iterator[None]:
+    """After each small matrix product, NumPy's idle threads would spin on the cores that the models need."""
+    with threadpool_limits(1, "blas"):
+        yield
+
+
 def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on every core. Unlike an executor's, it takes items only as fast as they are done."""
     threads = thread_count()
-    with ThreadPoolExecutor(threads) as pool:
+    with single_threaded_numpy(), ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(work, item))
