@@ -19,5 +19,5 @@ def test_a_dropped_transcript_shows_who_is_left_out(app):
 
 
 def test_recordings_and_mixtures_get_a_message(app):
-    assert "one audio file for each student" in drop(app, {"lesson.m4a": "sound"}).text
+    assert "and then Microphones" in drop(app, {"lesson.m4a": "sound"}).text
     assert "notes.csv is not a transcript" in drop(app, {"a.vtt": VTT, "notes.csv": "a,b\n1,2"}).text

@@ -11,6 +11,7 @@ from starlette.staticfiles import StaticFiles
 
 from groupwork.classroom import transcripts
 from groupwork.classroom.extension import Extension
+from groupwork.classroom.microphones.extension import MICROPHONES
 from groupwork.classroom.phones.extension import PHONES
 from groupwork.classroom.room import Room
 from groupwork.classroom.routes import (
@@ -28,7 +29,7 @@ from groupwork.classroom.routes.pages import refusal
 from groupwork.classroom.store.database import DISK_FULL, NotFoundError, disk_full
 from groupwork.data.errors import InputError
 
-EXTENSIONS: list[Extension] = [PHONES, transcripts.EXTENSION]
+EXTENSIONS: list[Extension] = [MICROPHONES, PHONES, transcripts.EXTENSION]
 
 # The routes that take files have limits of their own.
 MAX_BODY_BYTES = 2_000_000

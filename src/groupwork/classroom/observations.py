@@ -1,11 +1,11 @@
 """Who sat where and what was seen: the one computation that every page and export reads.
 
-Taps and seats become spans, and spans become the timeline that is rated. No other module decides whether
+Taps, talk and seats become spans, and spans become the timeline that is rated. No other module decides whether
 a tap counts, for how long, or for which group.
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, inf
 from typing import NamedTuple
@@ -17,10 +17,13 @@ from groupwork.classroom.store.database import Database
 from groupwork.classroom.store.lessons import Group, Lesson
 from groupwork.classroom.store.roster import Student
 from groupwork.classroom.store.taps import PAPER, Tap, read_taps
+from groupwork.classroom.table_talk import TableTalk, read_table_talk
 from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.rating.task import RatedTask
+from groupwork.data.intervals import intersection, union, without
 from groupwork.data.left_out import Involvement, left_out_reasons
 from groupwork.data.rubric import Layer
+from groupwork.data.study import TALK_CODER
 from groupwork.data.timeline import Timeline, Track, step_count
 from groupwork.data.words import clock, normalise_name
 
@@ -28,12 +31,17 @@ from groupwork.data.words import clock, normalise_name
 IDLE_S = 15 * 60
 # "May be left out" looks back this far, and needs this much of a student and this share from the others.
 LEFT_OUT_WINDOW_S, LEFT_OUT_LEAST_S, OTHERS_INVOLVED = 20 * 60, 120, 0.5
+# What is left of a role from talk between two taps is dropped if it is shorter than this.
+SLIVER_S = 1.0
 # Seconds in each code or, in an event layer, the number of events.
 Amounts = dict[str, float]
 
 
 class Span(NamedTuple):
-    """One observer saw one student in one code. Times are seconds from the activity's start."""
+    """One observer saw one student in one code. Times are seconds from the activity's start.
+
+    The observer of a role that was drafted from talk is `TALK_CODER`.
+    """
 
     student_id: str
     observer: str
@@ -95,14 +103,44 @@ def spans_of(lesson: Lesson, taps: Iterable[Tap], until: float) -> list[Span]:
     return [span for span in spans if span.end_s > span.start_s or not states]
 
 
+def talk_spans(talk: TableTalk, tapped: Sequence[Span], until_s: float) -> list[Span]:
+    """The roles that a table's talk gives up to `until_s`. Taps outrank them for the same student and time."""
+    spans, so_far = [], np.array([[0, until_s]])
+    for student_id, code, times in talk.roles:
+        if own := [(span.start_s, span.end_s) for span in tapped if span.student_id == student_id]:
+            times = without(times, union(*np.array(own).T))
+        spans += [
+            Span(student_id, TALK_CODER, code, start_s, end_s)
+            for start_s, end_s in intersection(times, so_far).round(3).tolist()
+            if end_s - start_s >= SLIVER_S
+        ]
+    return spans
+
+
 @dataclass(frozen=True, eq=False)
 class GroupObservations:
-    """What was seen of one group up to the time `until`, and all that follows from it."""
+    """What was seen and heard of one group up to the time `until`, and all that follows from it."""
 
     lesson: Lesson
     group: Group
     spans: Sequence[Span]
     until: float
+    talk: TableTalk | None = None
+
+    @property
+    def source(self) -> str | None:
+        """What a rating of a group that was heard rests on: "talk", "taps" or "taps and talk"."""
+        kinds = {"talk" if span.observer == TALK_CODER else "taps" for span in self.spans}
+        return " and ".join(sorted(kinds, reverse=True)) if kinds and self.talk else None
+
+    @property
+    def confirmed_spans(self) -> list[Span]:
+        """The spans that a student's card may rest on: none from words that may accuse them wrongly."""
+        return [
+            span
+            for span in self.spans
+            if not (self.talk and span.observer == TALK_CODER and self.talk.is_unconfirmed(*span[2:]))
+        ]
 
     @cached_property
     def students(self) -> list[Student]:
@@ -179,7 +217,8 @@ class GroupObservations:
             return None
         spared = self.group.dismissed_ids.union(spared_ids)
         exempt = [student.name for student in self.students if student.exempt or student.id in spared]
-        return assess_timeline(self.timeline, self.lesson.rubric, model, exempt)
+        task = assess_timeline(self.timeline, self.lesson.rubric, model, exempt)
+        return replace(task, drafts="talk") if self.source not in (None, "taps") else task
 
     @cached_property
     def amounts(self) -> dict[str, Amounts]:
@@ -188,7 +227,19 @@ class GroupObservations:
 
     @cached_property
     def left_out(self) -> list[Student]:
-        """The students in the group who have lately kept apart from it, while the others worked together."""
+        """The students in the group who have lately kept apart from it, while the others worked together.
+
+        Talk names those who were hardly heard or answered, unless taps say enough of them.
+        """
+        if self.talk is None:
+            return self._kept_apart
+        tapped = replace(self, spans=[s for s in self.spans if s.observer != TALK_CODER], talk=None)
+        seen = {key for key, amounts in tapped.amounts.items() if sum(amounts.values()) >= LEFT_OUT_LEAST_S}
+        named = [*tapped.left_out, *(student for student in self.talk.left_out if student.id not in seen)]
+        return [student for student in self.group.present if student in named]
+
+    @property
+    def _kept_apart(self) -> list[Student]:
         layer = self.lesson.scheme
         # In an event layer, a student who was not seen and one who took no part look alike.
         if layer.kind == "event" or not layer.weights or not self.spans:
@@ -227,9 +278,14 @@ def _codes_apart(layer: Layer) -> list[str]:
     return [c for c, weight in zip(layer.codes, weights, strict=True) if weight < middle and c not in needed]
 
 
-def observe_group(lesson: Lesson, group: Group, taps: Iterable[Tap], until: float) -> GroupObservations:
-    """What a group's taps say of it up to `until`."""
-    return GroupObservations(lesson, group, spans_of(lesson, taps, until), until)
+def observe_group(
+    lesson: Lesson, group: Group, taps: Iterable[Tap], until: float, talk: TableTalk | None = None
+) -> GroupObservations:
+    """What a group's taps and talk say of it up to `until`."""
+    spans = spans_of(lesson, taps, until)
+    if talk:
+        spans = sorted([*spans, *talk_spans(talk, spans, until - lesson.started_at)], key=lambda s: s.start_s)
+    return GroupObservations(lesson, group, spans, until, talk)
 
 
 def observe_lesson(db: Database, lesson: Lesson) -> list[GroupObservations]:
@@ -237,5 +293,5 @@ def observe_lesson(db: Database, lesson: Lesson) -> list[GroupObservations]:
     until, taps = lesson.until(), {group_id: list[Tap]() for group_id in lesson.groups}
     for tap in read_taps(db, "activity_id = ?", lesson.id):
         taps[tap.group_id].append(tap)
-    groups = (observe_group(lesson, group, taps[group.id], until) for group in lesson.groups.values())
+    groups = (observe_group(lesson, group, taps[group.id], until, read_table_talk(db, lesson, group)) for group in lesson.groups.values())
     return [observed for observed in groups if observed.group.members or observed.spans]

@@ -14,7 +14,7 @@ from groupwork.classroom.store.lessons import Lesson
 from groupwork.classroom.store.links import TEACHER
 from groupwork.classroom.store.taps import PAPER
 from groupwork.data.rubric import Rubric
-from groupwork.data.study import TABLES, TASK, Study
+from groupwork.data.study import TABLES, TALK_CODER, TASK, Study
 from groupwork.formats.study.source import build_study
 
 _COLUMNS = {
@@ -42,11 +42,13 @@ class StudyBuilder:
         ]
         started = datetime.fromtimestamp(lesson.started_at).astimezone().isoformat(timespec="seconds")
         rows["tasks"].append((*key, observed.duration_s if observed.spans else None, started))
-        links = dict.fromkeys(s.observer for s in observed.spans if s.observer not in (TEACHER, PAPER))
+        links = dict.fromkeys(s.observer for s in observed.spans if s.observer not in (TEACHER, PAPER, TALK_CODER))
         coders = {link: f"observer {number}" for number, link in enumerate(links, 1)}
         for student_id, observer, code, start_s, end_s in observed.spans:
             student, coder = lesson.students[student_id].name, coders.get(observer, observer)
-            rows["events"].append((*key, student, lesson.layer, code, start_s, end_s, coder, source))
+            drafted = observer == TALK_CODER and not lesson.simulated
+            event = (student, lesson.layer, code, start_s, end_s, coder, "model" if drafted else source)
+            rows["events"].append((*key, *event))
         if observed.group.own_rating:
             rows["ratings"].append((*key, observed.group.own_rating, TEACHER, source))
 

@@ -12,6 +12,7 @@ from groupwork.classroom.store.database import Database, NotFoundError
 from groupwork.classroom.store.lessons import Lesson, SchemeId, load_lesson
 from groupwork.classroom.store.taps import PAPER, read_taps
 from groupwork.classroom.studies import StudyBuilder
+from groupwork.classroom.table_talk import read_table_talk
 from groupwork.collaboration.coverage import without_sparse_layers
 from groupwork.collaboration.models.estimators import RaterEstimator
 from groupwork.data.words import count
@@ -90,12 +91,13 @@ class TeacherModels:
         )
 
     def refit(self) -> list[Fit]:
-        """Fit again wherever ratings, taps or seats have changed, and return all the fits."""
+        """Fit again wherever ratings, taps, talk or seats have changed, and return all the fits."""
         with self._lock:
             erasures, versions = self._db.erasures, defaultdict(list)
             for rubric_id, layer, simulated, *version in self._db.rows(
                 "SELECT a.rubric_id, a.layer, c.simulated, a.id, a.ended_at, count(*), "
                 "(SELECT max(serial) FROM taps WHERE activity_id = a.id), "
+                "(SELECT sum(serial) FROM microphones JOIN groups ON id = group_id WHERE activity_id = a.id), "
                 "(SELECT count(*) FROM seats WHERE activity_id = a.id) FROM judgements j "
                 "JOIN groups g ON g.id = j.group_id JOIN activities a ON a.id = g.activity_id "
                 "JOIN classes c ON c.id = a.class_id GROUP BY a.id ORDER BY a.started_at"
@@ -126,7 +128,7 @@ def _as_rated(db: Database, lesson: Lesson) -> Iterator[GroupObservations]:
         # What is on paper she had seen before she rated, whenever it was typed in.
         if not any(tap.observer == PAPER and tap.code for tap in taps):
             until = min(until, group.teacher_ratings[-1].at)
-        yield observe_group(lesson, group, taps, until)
+        yield observe_group(lesson, group, taps, until, read_table_talk(db, lesson, group))
 
 
 def _fit(db: Database, lessons: Sequence[Lesson]) -> Fit:

@@ -14,8 +14,7 @@ def report(paths: Sequence[Path], pseudonymise: bool) -> str | None:
     """The report on dropped transcripts, or None if the files are not transcripts."""
     if all(map(is_audio, paths)):
         raise InputError(
-            "Recordings take minutes to write down, so they are read by the command "
-            "`groupwork talk predict FILE --report report.html`."
+            "A recording is added to the activity that it was made in. Open the activity, and then Microphones."
         )
     transcripts = [path for path in paths if is_talk(path)]
     if not transcripts:

@@ -37,6 +37,18 @@ def gaps(spans: Floats) -> Floats:
     return np.column_stack([spans[:-1, 1], spans[1:, 0]])
 
 
+def intersection(first: Floats, second: Floats) -> Floats:
+    """The time that two `union`s both cover. Its work grows with the product of their lengths."""
+    start = np.maximum.outer(first[:, 0], second[:, 0])
+    end = np.minimum.outer(first[:, 1], second[:, 1])
+    return np.column_stack([start[start < end], end[start < end]])
+
+
+def without(spans: Floats, removed: Floats) -> Floats:
+    """The time that one `union` covers and another does not."""
+    return intersection(spans, np.concatenate([[-np.inf], removed.ravel(), [np.inf]]).reshape(-1, 2))
+
+
 def total_s(spans: Floats) -> float:
     """The summed length of (n, 2) starts and ends."""
     return float(np.diff(spans).sum())

@@ -17,6 +17,17 @@ CACHE_VARIABLE = "GROUPWORK_CACHE"
 Vectors = NDArray[np.float32]
 _ROWS_PER_COMMIT = 256
 _RUN: ContextVar[str | None] = ContextVar("the run whose encodings are kept in memory", default=None)
+_OFF_DISK = ContextVar("whether encodings are kept off the disk", default=False)
+
+
+@contextmanager
+def off_disk() -> Iterator[None]:
+    """Within this block and in this thread, no encoding is read from the disk or written to it."""
+    token = _OFF_DISK.set(True)
+    try:
+        yield
+    finally:
+        _OFF_DISK.reset(token)
 
 
 def cache_folder() -> Path | None:
@@ -96,7 +107,7 @@ def _flush(store: sqlite3.Connection, rows: list[tuple[bytes, bytes]]) -> None:
 
 
 def _connect() -> sqlite3.Connection:
-    if folder := cache_folder():
+    if not _OFF_DISK.get() and (folder := cache_folder()):
         with suppress(OSError, sqlite3.Error):
             # A vector tells something of the text it came from, so other users may not read the folder.
             folder.mkdir(0o700, parents=True, exist_ok=True)

@@ -95,6 +95,16 @@ def encoder_folder(name: str) -> Path:
     return model_folder(name, "tokenizer_config.json")
 
 
+def is_downloaded(name: str, weights: str = "model.safetensors") -> bool:
+    """Whether a model is on this computer. Its `weights` are the last file of a download."""
+    if _runs_from_export(name):
+        name, weights = _ONNX_EXPORTS[name][0], ONNX_WEIGHTS
+    if any((folder / weights).is_file() for folder in _own_folders(name)):
+        return True
+    hub = require("huggingface_hub", "text")
+    return not _is_path(name) and isinstance(hub.try_to_load_from_cache(name, weights), str)
+
+
 def _runs_from_export(name: str) -> bool:
     return name in _ONNX_EXPORTS and not any(any(own.glob(_SAFETENSORS)) for own in _own_folders(name))
 

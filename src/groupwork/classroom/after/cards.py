@@ -6,7 +6,9 @@ from dataclasses import replace
 from groupwork.classroom.observations import GroupObservations, Span, observe_lesson
 from groupwork.classroom.store.database import Database, NotFoundError
 from groupwork.classroom.store.lessons import Lesson
+from groupwork.classroom.store.roster import Student
 from groupwork.collaboration.rating.cards import Card, student_cards
+from groupwork.data.timeline import Timeline
 
 
 def lesson_cards(db: Database, lesson: Lesson) -> dict[str, Card]:
@@ -32,10 +34,13 @@ def _drafted_cards(db: Database, lesson: Lesson) -> dict[str, Card]:
     """A student who moved gets one card, under the last group, from what was seen in every group."""
     groups = observe_lesson(db, lesson)
     spans: dict[str, list[Span]] = defaultdict(list)
+    confirmed: dict[str, list[Span]] = defaultdict(list)
     last_group: dict[str, tuple[bool, float, str]] = {}
     for observed in groups:
         for span in observed.spans:
             spans[span.student_id].append(span)
+        for span in observed.confirmed_spans:
+            confirmed[span.student_id].append(span)
         for student in observed.students:
             here = (student in observed.group.present, observed.joined_s[student.id], observed.group.id)
             last_group[student.id] = max(here, last_group.get(student.id, here))
@@ -43,14 +48,21 @@ def _drafted_cards(db: Database, lesson: Lesson) -> dict[str, Card]:
     for observed in groups:
         group = observed.group
         students = [student for student in observed.students if last_group[student.id][-1] == group.id]
-        own_spans = [span for student in students for span in spans[student.id]]
-        timeline = GroupObservations(lesson, group, own_spans, observed.until).timeline
+        timelines, evidence = (_timelines(observed, students, own) for own in (spans, confirmed))
         exempt = {(group.name, student.name) for student in students if student.exempt}
-        timelines = [timeline] if timeline else []
-        drafts = student_cards(timelines, lesson.layer, lesson.scheme, exempt, evidence=timelines)
+        drafts = student_cards(timelines, lesson.layer, lesson.scheme, exempt, evidence)
         by_name = {card.student: card for card in drafts}
         cards |= {s.id: by_name.get(s.name, Card(group.name, s.name, "", None, None)) for s in students}
     return cards
+
+
+def _timelines(
+    observed: GroupObservations, students: list[Student], spans: dict[str, list[Span]]
+) -> list[Timeline]:
+    """These students' spans as a timeline of the group, or none if they have no spans."""
+    own = [span for student in students for span in spans[student.id]]
+    timeline = GroupObservations(observed.lesson, observed.group, own, observed.until).timeline
+    return [timeline] if timeline else []
 
 
 def edit_card(db: Database, lesson: Lesson, student_id: str, strength: str, next_step: str) -> Card:

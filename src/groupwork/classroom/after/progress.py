@@ -19,11 +19,15 @@ ROLES_FROM = 3
 
 @dataclass
 class LessonSummary:
-    """One activity. `ratings` holds the teacher's where she gave one, and `amounts` is by student id."""
+    """One activity. `ratings` holds the teacher's where she gave one, and `amounts` is by student id.
+
+    `sources` says what the app's rating rests on, by the id of each group that was heard.
+    """
 
     lesson: Lesson
     ratings: list[tuple[Group, str | None]] = field(default_factory=list)
     amounts: dict[str, Amounts] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
 
     def most_often(self, student_id: str) -> str:
         """The short form of the code that the student had most, and of any that tie with it."""
@@ -45,6 +49,8 @@ def summarise(db: Database, teacher_models: TeacherModels, lessons: Sequence[Les
                 if task and (rating := task.quality):
                     shown.append(group)
             summary.ratings.append((group, rating))
+            if observed.source:
+                summary.sources[group.id] = observed.source
             for student_id, amounts in observed.amounts.items():
                 total = summary.amounts.setdefault(student_id, {})
                 total |= {code: total.get(code, 0) + amount for code, amount in amounts.items()}

@@ -7,6 +7,7 @@ from typing import Any
 
 from groupwork.classroom.extension import Note
 from groupwork.classroom.live.board import Board
+from groupwork.classroom.live.talk_view import TALK_CAUTION, microphone_status, talk_view
 from groupwork.classroom.live.tips import ACCEPTED_S, unadvisable_ids
 from groupwork.classroom.observations import counts_until
 from groupwork.classroom.store.lessons import Group, Lesson
@@ -34,6 +35,7 @@ def board_view(board: Board, now: float, notes: Mapping[str, Sequence[Note]], na
         "visit": _longest_wait(board, now),
         "basis": board.teacher_models.basis(lesson),
         "caution": board.model.caution if board.model else None,
+        "talk_caution": TALK_CAUTION if any(card["talk"] for card in cards) else None,
         "groups": cards,
     }
 
@@ -79,6 +81,9 @@ def _card(board: Board, group: Group, now: float, further_notes: Sequence[Note],
         "emptied": emptied,
         "observed": "Everyone has left this group" if emptied else _how_much_observed(board, group, now),
         "taps": monitor.counted,
+        "source": monitor.observed.source if monitor.observed and board.app_rating(group) else None,
+        "microphone": microphone_status(board.db, lesson, group, board.microphones.get(group.id), now),
+        "talk": monitor.talk and talk_view(monitor.talk, now, names),
         "tip": _tip(board, group, now, names) if can_improve and not emptied else None,
         "dismissed": [
             {"id": reply.id, "who": lesson.students[reply.student_id].name if reply.student_id else None}
@@ -103,6 +108,8 @@ def _no_rating(board: Board, group: Group, veiled: bool) -> str:
         return "Your rating first"
     if not (lesson.scheme.weights and lesson.rubric.quality) and board.model is None:
         return "No rating"
+    if monitor.talk and not monitor.counted:
+        return "Not rated" if lesson.over() else "Not rated yet"
     return "Rating..." if monitor.counted and monitor.rated_at < 0 and board.behind else "Too little observed"
 
 
@@ -115,7 +122,8 @@ def _how_much_observed(board: Board, group: Group, now: float) -> str:
     if lesson.scheme.kind == "state":
         each_s = total / max(1, len(monitor.observed.students))
         elapsed_min = max(1, round((lesson.until(now) - lesson.started_at) / 60))
-        text = f"Observed {round(each_s / 60) if each_s >= 60 else 'under 1'} of {elapsed_min} min"
+        verb = "Observed or heard" if monitor.talk else "Observed"
+        text = f"{verb} {round(each_s / 60) if each_s >= 60 else 'under 1'} of {elapsed_min} min"
     return text if lesson.over(now) else f"{text}; visited {_ago(now - monitor.visited_at)}"
 
 

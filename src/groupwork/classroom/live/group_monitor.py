@@ -6,6 +6,7 @@ from groupwork.classroom.live.tips import ACCEPTED_S, Tip, choose_tip, unadvisab
 from groupwork.classroom.observations import GroupObservations, counts_until, observe_group
 from groupwork.classroom.store.lessons import Group, Lesson
 from groupwork.classroom.store.taps import Tap
+from groupwork.classroom.table_talk import TableTalk
 from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.rating.task import RatedTask
 
@@ -22,6 +23,7 @@ class GroupMonitor:
     Attributes:
         latest: Each student's last tap that counts, by student id.
         counted: The number of taps that count.
+        talk: What has been heard of the group. `talk_version` says how new it is.
         observed: The group's observations when it was last rated.
         task: The rating that is shown, or None before anything is observed.
         tip: What the teacher could say. `tip_due` means that `advise` has to choose it again.
@@ -30,6 +32,8 @@ class GroupMonitor:
     def __init__(self) -> None:
         self.latest: dict[str, Tap] = {}
         self.counted = 0
+        self.talk: TableTalk | None = None
+        self.talk_version: object = None
         self.observed: GroupObservations | None = None
         self.task: RatedTask | None = None
         self.tip: Tip | None = None
@@ -62,6 +66,11 @@ class GroupMonitor:
         if self._corrected or any(at_once or tap.at < now - RATE_EVERY_S for tap in taps):
             self.rated_at = -inf
 
+    def hear(self, talk: TableTalk | None, version: object) -> None:
+        """Take in the table's talk as it now stands. A review by the teacher counts as a correction."""
+        self._corrected |= (talk and talk.reviews) != (self.talk and self.talk.reviews)
+        self.talk, self.talk_version = talk, version
+
     def due(self, lesson: Lesson, group: Group, model: Rater | None, now: float) -> bool:
         """Whether `rate` has anything new to work with."""
         inputs = (group.members, group.replies, lesson.over(now), lesson.ended_at, model)
@@ -78,7 +87,7 @@ class GroupMonitor:
         spared = () if lesson.over(now) else unadvisable_ids(group, now)
 
         def observed_until(until: float) -> GroupObservations:
-            return observe_group(lesson, group, self._taps.values(), until)
+            return observe_group(lesson, group, self._taps.values(), until, self.talk)
 
         self.observed = observed_until(lesson.until(now))
         task = self.observed.rate(model, spared)

@@ -9,8 +9,10 @@ from fastapi import APIRouter, Form, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 
+from groupwork.classroom.after.talk_agreement import talk_agreement
 from groupwork.classroom.extension import Note
 from groupwork.classroom.live.board_view import board_view
+from groupwork.classroom.live.talk_view import talk_view
 from groupwork.classroom.room import Room
 from groupwork.classroom.routes.dependencies import TheLesson, TheRoom
 from groupwork.classroom.routes.pages import page
@@ -66,6 +68,7 @@ def evidence(request: Request, room: TheRoom, activity_id: str, group_id: str) -
             group=group,
             task=monitor.task,
             observed=monitor.observed,
+            talk=monitor.talk and talk_view(monitor.talk, now, everything=True),
             rating=rating,
             basis=room.teacher_models.basis(lesson),
             caution=board.model.caution if board.model else None,
@@ -116,4 +119,5 @@ def undo_reply(room: TheRoom, lesson: TheLesson, group_id: str, reply_id: str) -
 
 @router.get("/agreement")
 def agreement(request: Request, room: TheRoom) -> Response:
-    return page(request, "agreement.html", fits=room.teacher_models.refit(), fewest=FEWEST_RATINGS)
+    fits, talk = room.teacher_models.refit(), talk_agreement(room.db)
+    return page(request, "agreement.html", fits=fits, fewest=FEWEST_RATINGS, talk=talk)

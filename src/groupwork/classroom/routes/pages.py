@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response, StreamingResponse
 
 from groupwork.classroom.extension import Extension
+from groupwork.classroom.live.talk_view import HEADINGS, TALK_CAUTION
 from groupwork.data.words import clock, count, listing
 
 _TEMPLATES = Environment(
@@ -32,6 +33,7 @@ _TEMPLATES.filters.update(
     listing=listing,
     qr=lambda url: segno.make(url, error="m").svg_data_uri(scale=5, light="#fff"),
 )
+_TEMPLATES.globals.update(talk_caution=TALK_CAUTION, talk_headings=HEADINGS)
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:

@@ -3,6 +3,7 @@
 import { element, fill, paint, setText, showText } from "./dom.js";
 import { PendingRatings } from "./pending.js";
 import { getJson, pause, post } from "./server.js";
+import { drawTalk } from "./talk_card.js";
 
 const byId = (id) => document.getElementById(id);
 const board = byId("board");
@@ -105,13 +106,14 @@ function drawCard(group) {
   const steps = Array.from({ length: levels }, (_, i) => group.level !== null && i <= group.level);
   fill(part(".steps"), steps, (reached) => element("i", { className: reached ? "reached" : "" }));
   const its = group.app_rating ? ` The app says ${group.app_rating}.` : "";
-  showText(part(".whose"), group.own_rating && `Your rating.${its}`);
+  showText(part(".whose"), group.own_rating ? `Your rating.${its}` : group.source && `From ${group.source}.`);
   setText(part(".observed"), group.observed);
   fill(part(".students"), group.students, studentChip);
   fill(part(".notes"), group.notes, ({ text, alert, personal }) =>
     element("li", { className: `${alert ? "alert" : ""} ${personal ? "personal" : ""}` }, text),
   );
   drawTip(card, group.tip);
+  drawTalk(node, group, (action, fields) => act(card, action, fields));
   fill(part(".dismissed"), group.dismissed, (reply) => dismissedRow(card, reply));
   part(".unveil").hidden = !group.veiled;
   part(".why").ariaLabel = `Why? The evidence for ${group.name}`;
@@ -126,6 +128,7 @@ function draw(view) {
   byId("late").hidden = !view.late;
   showText(byId("caution"), view.caution);
   setText(byId("basis"), view.basis);
+  setText(byId("talk-caution"), view.talk_caution);
   arrange(byId("cards"), view.groups.map(drawCard));
 }
 

@@ -70,7 +70,8 @@ addEventListener("submit", (event) => {
 
 addEventListener("change", ({ target }) => {
   if (target.form?.dataset.autosave === undefined) return;
-  if (target.checked && target.dataset.confirm && !confirm(target.dataset.confirm)) target.checked = false;
+  const question = target.checked ? target.dataset.confirm : target.dataset.confirmOff;
+  if (question && !confirm(question)) target.checked = !target.checked;
   else submit(target.form);
 });
 

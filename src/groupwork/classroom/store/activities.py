@@ -111,11 +111,12 @@ def set_end(db: Database, lesson: Lesson, ended_at: float | None) -> None:
 
 
 def has_live_records(db: Database, lesson: Lesson) -> bool:
-    """Whether a tap or a phone ties the activity to the clock, as a paper sheet does not."""
+    """Whether a tap, a phone or a microphone ties the activity to the clock, as a paper sheet does not."""
     [(found,)] = db.rows(
         "SELECT EXISTS (SELECT 1 FROM taps WHERE activity_id = ? AND observer != ? AND code NOT NULL) "
-        "OR EXISTS (SELECT 1 FROM phones WHERE activity_id = ?)",
-        *(lesson.id, PAPER, lesson.id),
+        "OR EXISTS (SELECT 1 FROM phones WHERE activity_id = ?) OR EXISTS (SELECT 1 FROM microphones "
+        "JOIN groups ON id = group_id WHERE activity_id = ? AND state != 'recording')",
+        *(lesson.id, PAPER, lesson.id, lesson.id),
     )
     return bool(found)
 

@@ -163,6 +163,14 @@ class Database:
                 self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         self.after_erase()
 
+    @contextmanager
+    def overwrite(self) -> Iterator[sqlite3.Connection]:
+        """A `write` that leaves no trace of the values it replaces. Unlike `erase`, it refits nothing."""
+        with self._lock:
+            with self.write(edit=False) as connection:
+                yield connection
+            self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
     def delete(self, table: str, row_id: str) -> sqlite3.Row:
         """Erase a row with all that belongs to it, and return it."""
         row = self.get(table, row_id)

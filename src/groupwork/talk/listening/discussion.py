@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
 import polars as pl
@@ -32,7 +33,8 @@ WORDS_UNCLEAR = "Not rated: too few of the words could be made out. Put the micr
 class Discussion:
     """What was heard of one task. Where `unrated` gives a reason, there are no `roles`.
 
-    `participation` is None if nothing was heard, or if it is not clear who said what.
+    `participation` is None if nothing was heard, or if it is not clear who said what. `heard_s` is
+    given where only part of the task was heard.
     """
 
     group: str
@@ -45,6 +47,7 @@ class Discussion:
     moments: Sequence[Moment] = ()
     roles: Sequence[Role] = ()
     unrated: str | None = None
+    heard_s: float = inf
 
     def of_kind(self, kind: find.Kind) -> list[Moment]:
         return [moment for moment in self.moments if moment.kind == kind]
@@ -151,9 +154,10 @@ def _why_unrated(discussion: Discussion, scheme: RoleScheme, english: bool) -> s
         step for step in time_steps(duration_s, scheme.step_s) if step[1] > utterances[0].start_s
     ]
     words = sum(words for _, _, spoken in talking for _, words in spoken)
-    if words < FEWEST_WORDS or len(talking) < FEWEST_TALKING_STEPS * len(since_first_word):
+    steps_heard = min(len(since_first_word), discussion.heard_s / scheme.step_s)
+    if words < FEWEST_WORDS or len(talking) < FEWEST_TALKING_STEPS * steps_heard:
         return TOO_QUIET
-    seconds = [u.end_s - u.start_s for u in utterances]
+    seconds = [(u.end_s - u.start_s) * u.transcribed for u in utterances]
     if sum(s for s, u in zip(seconds, utterances, strict=True) if u.words) < LEAST_UNDERSTOOD * sum(seconds):
         return WORDS_UNCLEAR
     return None if discussion.participation else VOICES_UNCLEAR

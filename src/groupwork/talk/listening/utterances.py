@@ -24,7 +24,10 @@ FEWEST_WORDS = 4
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
-    """One row of `judge_utterances`. The judgements are None where no words were found or understood."""
+    """One row of `judge_utterances`. The judgements are None where no words were found or understood.
+
+    One that is not `transcribed` was passed over, as when live microphones' words are sampled.
+    """
 
     student: str
     start_s: float
@@ -35,6 +38,7 @@ class Utterance:
     p_off_topic: float | None
     p_hostile: float | None
     words: int
+    transcribed: bool = True
 
     @property
     def has_content(self) -> bool:
@@ -71,7 +75,7 @@ def unjudged(utterances: pl.DataFrame) -> pl.DataFrame:
 
 def as_utterances(judged: pl.DataFrame) -> list[Utterance]:
     """The rows of `judge_utterances` or `unjudged` as objects."""
-    rows = judged.select(field.name for field in fields(Utterance) if field.name != "words")
+    rows = judged.select(field.name for field in fields(Utterance) if field.name not in ("words", "transcribed"))
     return [
         Utterance(**row, words=len(plain_words(row["text"]).split())) for row in rows.iter_rows(named=True)
     ]

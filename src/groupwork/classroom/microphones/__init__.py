@@ -1,0 +1,1 @@
+"""A microphone on each table, and recordings added afterwards: from their sound to stored talk."""
