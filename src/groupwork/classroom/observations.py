@@ -1,7 +1,7 @@
 """Who sat where and what was seen: the one computation that every page and export reads.
 
-Taps, talk and seats become spans, and spans become the timeline that is rated. No other module decides whether
-a tap counts, for how long, or for which group.
+Taps, talk and seats become spans, and spans become the timeline that is rated. No other module decides
+whether a tap counts, for how long, or for which group.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -104,7 +104,7 @@ def spans_of(lesson: Lesson, taps: Iterable[Tap], until: float) -> list[Span]:
 
 
 def talk_spans(talk: TableTalk, tapped: Sequence[Span], until_s: float) -> list[Span]:
-    """The roles that a table's talk gives up to `until_s`. Taps outrank them for the same student and time."""
+    """The roles that talk gives up to `until_s`. Taps outrank them for the same student and time."""
     spans, so_far = [], np.array([[0, until_s]])
     for student_id, code, times in talk.roles:
         if own := [(span.start_s, span.end_s) for span in tapped if span.student_id == student_id]:
@@ -293,5 +293,8 @@ def observe_lesson(db: Database, lesson: Lesson) -> list[GroupObservations]:
     until, taps = lesson.until(), {group_id: list[Tap]() for group_id in lesson.groups}
     for tap in read_taps(db, "activity_id = ?", lesson.id):
         taps[tap.group_id].append(tap)
-    groups = (observe_group(lesson, group, taps[group.id], until, read_table_talk(db, lesson, group)) for group in lesson.groups.values())
+    groups = (
+        observe_group(lesson, group, taps[group.id], until, read_table_talk(db, lesson, group))
+        for group in lesson.groups.values()
+    )
     return [observed for observed in groups if observed.group.members or observed.spans]

@@ -42,7 +42,9 @@ class StudyBuilder:
         ]
         started = datetime.fromtimestamp(lesson.started_at).astimezone().isoformat(timespec="seconds")
         rows["tasks"].append((*key, observed.duration_s if observed.spans else None, started))
-        links = dict.fromkeys(s.observer for s in observed.spans if s.observer not in (TEACHER, PAPER, TALK_CODER))
+        links = dict.fromkeys(
+            s.observer for s in observed.spans if s.observer not in (TEACHER, PAPER, TALK_CODER)
+        )
         coders = {link: f"observer {number}" for number, link in enumerate(links, 1)}
         for student_id, observer, code, start_s, end_s in observed.spans:
             student, coder = lesson.students[student_id].name, coders.get(observer, observer)

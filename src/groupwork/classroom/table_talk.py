@@ -123,13 +123,17 @@ class TableTalk:
         partly = [s.student for s in discussion.participation.speakers if s.partly_recorded]
         roles = list(discussion.roles)
         if partly:
-            roles += roles_by_step(discussion.utterances, discussion.moments, partly, self.end_s, self._scheme)
+            roles += roles_by_step(
+                discussion.utterances, discussion.moments, partly, self.end_s, self._scheme
+            )
         times: dict[tuple[str, str], list[tuple[float, float]]] = {}
         for role in roles:
             times.setdefault((role.student, role.role), []).append((role.start_s, role.end_s))
         # If one voice did not take over after all, the voices were mixed up, and so were their roles.
         disputed = self._reviewed("dominant", confirmed=False)
-        usable = {self.lesson.students[key].name: (key, without(own, disputed)) for key, own in self.known.items()}
+        usable = {
+            self.lesson.students[key].name: (key, without(own, disputed)) for key, own in self.known.items()
+        }
         return [
             (usable[name][0], code, intersection(_union(spans), usable[name][1]))
             for (name, code), spans in times.items()
@@ -283,7 +287,9 @@ class TableTalk:
         )
 
     def _reviewed(self, kind: MomentKind, confirmed: bool) -> Floats:
-        return _union([(r.start_s, r.end_s) for r in self.reviews if (r.kind, r.confirmed) == (kind, confirmed)])
+        return _union(
+            [(r.start_s, r.end_s) for r in self.reviews if (r.kind, r.confirmed) == (kind, confirmed)]
+        )
 
 
 def mentions(text: str, names: Sequence[str]) -> bool:

@@ -97,7 +97,8 @@ class TeacherModels:
             for rubric_id, layer, simulated, *version in self._db.rows(
                 "SELECT a.rubric_id, a.layer, c.simulated, a.id, a.ended_at, count(*), "
                 "(SELECT max(serial) FROM taps WHERE activity_id = a.id), "
-                "(SELECT sum(serial) FROM microphones JOIN groups ON id = group_id WHERE activity_id = a.id), "
+                "(SELECT sum(serial) FROM microphones JOIN groups ON id = group_id "
+                "WHERE activity_id = a.id), "
                 "(SELECT count(*) FROM seats WHERE activity_id = a.id) FROM judgements j "
                 "JOIN groups g ON g.id = j.group_id JOIN activities a ON a.id = g.activity_id "
                 "JOIN classes c ON c.id = a.class_id GROUP BY a.id ORDER BY a.started_at"

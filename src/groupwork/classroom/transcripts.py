@@ -13,9 +13,7 @@ from groupwork.talk.source import read_talk
 def report(paths: Sequence[Path], pseudonymise: bool) -> str | None:
     """The report on dropped transcripts, or None if the files are not transcripts."""
     if all(map(is_audio, paths)):
-        raise InputError(
-            "A recording is added to the activity that it was made in. Open the activity, and then Microphones."
-        )
+        raise InputError("A recording is added to its activity. Open the activity, and then Microphones.")
     transcripts = [path for path in paths if is_talk(path)]
     if not transcripts:
         return None

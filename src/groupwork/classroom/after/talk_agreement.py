@@ -88,7 +88,11 @@ def _compared_groups(db: Database, most: int = -1) -> Iterator[tuple[Lesson, lis
 
 
 def _compare(db: Database, lesson: Lesson, group: Group, talk: TableTalk) -> Iterator[Comparison]:
-    taps, until, unreviewed = read_taps(db, "group_id = ?", group.id), lesson.until(), replace(talk, reviews=[])
+    taps, until, unreviewed = (
+        read_taps(db, "group_id = ?", group.id),
+        lesson.until(),
+        replace(talk, reviews=[]),
+    )
     heard = observe_group(lesson, group, [], until, unreviewed)
     for tap in (tap for tap in taps if counts_until(lesson, tap) is not None):
         at_s = round(tap.at - lesson.started_at, 1)

@@ -87,7 +87,9 @@ def _how_much_heard(talk: TableTalk, now: float) -> str:
 
 def _moment(talk: TableTalk, moment: TalkMoment, names: bool) -> View:
     text = f"{HEADINGS[moment.kind]}, from {clock(moment.start_s)}."
-    named = [student for student in talk.group.members if student.name == moment.student and not student.exempt]
+    named = [
+        student for student in talk.group.members if student.name == moment.student and not student.exempt
+    ]
     if moment.kind == "dominant":
         text = f"{moment.student if names and named else 'One voice'} may have taken over the talk."
     return {

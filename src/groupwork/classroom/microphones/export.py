@@ -25,7 +25,9 @@ def lesson_events(db: Database, lesson: Lesson) -> pl.DataFrame:
         for u in talk.stored
         if u.student_id and u.start_s < talk.end_s
     ]
-    events = pl.DataFrame(rows, dict.fromkeys(["group_id", "student_id", "code"], pl.String) | _TIMES, orient="row")
+    events = pl.DataFrame(
+        rows, dict.fromkeys(["group_id", "student_id", "code"], pl.String) | _TIMES, orient="row"
+    )
     return events.with_columns(
         pl.col(*_TIMES).round(3), layer=pl.lit(LAYER), coder=pl.lit(TALK_CODER), source=pl.lit("model")
     )
@@ -35,7 +37,17 @@ def transcript_table(db: Database, lesson: Lesson) -> pl.DataFrame:
     """A row for every utterance. It has words only where the teacher keeps transcripts."""
     keeps = settings_of(db, lesson.id).keep_transcripts
     rows = [
-        (talk.group.name, lesson.name, talk.speaker(u), u.start_s, u.end_s, u.text if keeps else None, u.code, u.p_off_topic, u.p_hostile)
+        (
+            talk.group.name,
+            lesson.name,
+            talk.speaker(u),
+            u.start_s,
+            u.end_s,
+            u.text if keeps else None,
+            u.code,
+            u.p_off_topic,
+            u.p_hostile,
+        )
         for talk in _tables(db, lesson)
         for u in talk.stored
     ]

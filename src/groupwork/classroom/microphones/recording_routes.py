@@ -53,7 +53,9 @@ def voices_page(request: Request, service: TheService, lesson: TheLesson, record
         for name, said in recording.voices.items()
     ]
     choices = {"unnamed": UNNAMED, "not_a_student": NOT_A_STUDENT}
-    return page(request, "voices.html", lesson=lesson, group=group, recording=recording, voices=voices, **choices)
+    return page(
+        request, "voices.html", lesson=lesson, group=group, recording=recording, voices=voices, **choices
+    )
 
 
 @router.get("/{recording_id}/samples/{number}")
@@ -67,7 +69,11 @@ def voice_sample(service: TheService, activity_id: str, recording_id: str, numbe
 
 @router.post("/{recording_id}")
 def name_voices(
-    room: TheRoom, service: TheService, lesson: TheLesson, recording_id: str, whose: Annotated[list[str], Form()]
+    room: TheRoom,
+    service: TheService,
+    lesson: TheLesson,
+    recording_id: str,
+    whose: Annotated[list[str], Form()],
 ) -> Response:
     """`whose` has an answer for each voice, in the page's order."""
     recording = service.recordings.find(lesson.id, recording_id)

@@ -167,7 +167,9 @@ class Recordings:
         try:
             with upload:
                 recording.advance(0)
-                heard = self._from_sound(recording, path, students) if is_audio(path) else _read(recording, path)
+                heard = (
+                    self._from_sound(recording, path, students) if is_audio(path) else _read(recording, path)
+                )
             utterances = [
                 with_text(StoredUtterance(new_id(), None, turn.start_s, turn.end_s), text, language == "en")
                 for turn, (text, language) in heard
@@ -249,5 +251,5 @@ def _long_enough(db: Database, lesson: Lesson, start_s: float, end_s: float) -> 
         activities.set_end(db, lesson, started_at + end_s)
         lesson = load_lesson(db, lesson.id)
     if start_s >= lesson.until() - lesson.started_at:
-        raise InputError("This file begins after the activity's end. Discard it, and add it with an earlier start.")
+        raise InputError("This file begins after the activity's end. Add it again with an earlier start.")
     return lesson

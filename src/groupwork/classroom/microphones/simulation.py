@@ -66,7 +66,9 @@ def start_simulated_listening(db: Database, seed: int = 1) -> str:
     return lesson.id
 
 
-def _ordinary_talk(group: Group, gap_s: Sequence[float], rng: np.random.Generator) -> Iterator[StoredUtterance]:
+def _ordinary_talk(
+    group: Group, gap_s: Sequence[float], rng: np.random.Generator
+) -> Iterator[StoredUtterance]:
     """Talk about the task, with no words, at all times but `gap_s`."""
     shares, start_s = [_TABLES[group.name][student.name] for student in group.members], 1.0
     while start_s < LESSON_S - 10:
@@ -84,6 +86,8 @@ def _episode(group: Group) -> Iterator[StoredUtterance]:
     judgement, offset_s = _EPISODES[group.name]
     script = files("groupwork.talk.listening").joinpath("demo", f"{group.name}.csv").read_bytes()
     ids = {student.name: student.id for student in group.members}
-    for speaker, start_s, end_s, text in pl.read_csv(script).select("speaker", "start_s", "end_s", "text").rows():
+    for speaker, start_s, end_s, text in (
+        pl.read_csv(script).select("speaker", "start_s", "end_s", "text").rows()
+    ):
         said = StoredUtterance(new_id(), ids[speaker], offset_s + start_s, offset_s + end_s, code="Other")
         yield with_text(said, text, english=True)._replace(**{judgement: 0.98})  # type: ignore[arg-type]

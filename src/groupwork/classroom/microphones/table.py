@@ -172,7 +172,10 @@ class LiveTable:
             samples = self._sound_between(start_s, max(u.end_s for u in utterances) + _MARGIN_S)
         spans = [(u.start_s - start_s, u.end_s - start_s) for u in utterances]
         texts = self._models.whisper.transcribe_passages([Passage(samples, spans)])
-        new = [with_text(u, text, language == "en") for u, (text, language) in zip(utterances, texts, strict=True)]
+        new = [
+            with_text(u, text, language == "en")
+            for u, (text, language) in zip(utterances, texts, strict=True)
+        ]
         recent = judged([*context, *new], settings_of(self._db, lesson.id).topic)
         store_words(self._db, lesson, group, recent, erasures)
         with self._lock:
@@ -203,7 +206,9 @@ class LiveTable:
             turns = [t if t.speaker in known_ids else t._replace(speaker=f"? {t.speaker}") for t in turns]
             with self._lock:
                 changed = self._add_turns(step, turns)
-            store_utterances(connection, group.id, [u for u in changed if u.student_id in (None, *group.stays)])
+            store_utterances(
+                connection, group.id, [u for u in changed if u.student_id in (None, *group.stays)]
+            )
             add_heard(connection, group.id, known_ids, step.start_s, step.end_s)
             touch(connection, group.id, None if self.paused else state)
 

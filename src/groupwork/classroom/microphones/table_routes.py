@@ -68,10 +68,19 @@ def _state(room: Room, service: Service, link: Link) -> dict[str, Any]:
     shares = {speaker.student: speaker.share for speaker in participation.speakers} if participation else {}
     known = table.enrolled_ids if table else []
     students = [
-        {"id": student.id, "name": student.name, "known": student.id in known, "share": shares.get(student.name)}
+        {
+            "id": student.id,
+            "name": student.name,
+            "known": student.id in known,
+            "share": shares.get(student.name),
+        }
         for student in group.present
     ]
-    return {"closed": closed, "students": [] if closed else students, "keeps": bool(settings.keep_transcripts)}
+    return {
+        "closed": closed,
+        "students": [] if closed else students,
+        "keeps": bool(settings.keep_transcripts),
+    }
 
 
 @router.get("/")
@@ -116,7 +125,9 @@ async def receive_sound(
 
 
 @router.post("/voices/{student_id}")
-async def enrol(request: Request, room: TheRoom, service: TheService, link: TheLink, student_id: str) -> Response:
+async def enrol(
+    request: Request, room: TheRoom, service: TheService, link: TheLink, student_id: str
+) -> Response:
     """Learn a student's voice from the sentence in the body."""
     samples = await _samples(request)
     lesson, group = _open_table(room, link)

@@ -135,7 +135,9 @@ def set_consent(
     """Record one student's consent or its withdrawal. With no `student`, the whole class has consented."""
     if student not in lesson.students and (student or not given):
         raise NotFoundError("student")
-    microphones.set_consent(room.db, [lesson.students[student]] if student else lesson.students.values(), given)
+    microphones.set_consent(
+        room.db, [lesson.students[student]] if student else lesson.students.values(), given
+    )
     return Response(status_code=204) if student else back_to_microphones(lesson)
 
 

@@ -32,7 +32,10 @@ export class Capture {
     this.context = context;
     this.stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED });
     await context.audioWorklet.addModule(`${root}static/capture_worklet.js`);
-    this.worklet = new AudioWorkletNode(context, "capture", { channelCount: 1, channelCountMode: "explicit" });
+    this.worklet = new AudioWorkletNode(context, "capture", {
+      channelCount: 1,
+      channelCountMode: "explicit",
+    });
     this.worklet.port.onmessage = ({ data }) => this.running && onSecond(data);
     // Firefox stops a source that nothing refers to.
     this.source = context.createMediaStreamSource(this.stream);

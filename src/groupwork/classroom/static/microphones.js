@@ -8,7 +8,8 @@ const tables = document.getElementById("tables");
 
 async function refresh() {
   const state = await getJson(`${base}/state`);
-  const isFillingIn = document.activeElement.matches("textarea") || document.querySelector("[type=file]").value;
+  const isFillingIn =
+    document.activeElement.matches("textarea") || document.querySelector("[type=file]").value;
   if (state.busy < Number(busy) && !isFillingIn) location.reload();
   fill(tables, state.tables, ({ name, text }) => element("li", {}, element("b", {}, `${name}: `), text));
   for (const bar of document.querySelectorAll("progress[data-recording]")) {

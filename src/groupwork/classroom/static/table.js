@@ -63,7 +63,11 @@ function nameButton({ id, name, known, busy }) {
     draw();
   };
   const className = known ? "known" : "primary";
-  return element("button", { type: "button", className, disabled: busy, onclick }, known ? `✓ ${name}` : name);
+  return element(
+    "button",
+    { type: "button", className, disabled: busy, onclick },
+    known ? `✓ ${name}` : name,
+  );
 }
 
 function onSecond(samples) {

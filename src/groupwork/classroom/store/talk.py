@@ -21,7 +21,7 @@ MomentKind = Literal["hostile", "off_topic", "dominant", "silent"]
 
 
 class StoredUtterance(NamedTuple):
-    """A stretch of speech. `student_id` is None for an unknown speaker, and `words` if it was not transcribed.
+    """A stretch of speech. `student_id` is None for an unknown speaker, and `words` until transcribed.
 
     The judgements are those of `judge_utterances`, and are None unless English words were found.
     """
@@ -88,7 +88,9 @@ def add_heard(
             [end_s, group_id, student_id, start_s, _SEAM_S],
         )
         if not continued.rowcount:
-            insert(connection, "heard", group_id=group_id, student_id=student_id, start_s=start_s, end_s=end_s)
+            insert(
+                connection, "heard", group_id=group_id, student_id=student_id, start_s=start_s, end_s=end_s
+            )
 
 
 def store_utterances(
@@ -106,7 +108,9 @@ def erase_talk(connection: sqlite3.Connection, group_id: str, start_s: float, en
     """Erase a table's utterances and reviews in this time, and count it as not heard."""
     overlapping = "WHERE group_id = ? AND start_s < ? AND end_s > ? RETURNING *"
     for table in ("utterances", "reviews", "heard"):
-        erased = connection.execute(f"DELETE FROM {table} {overlapping}", [group_id, end_s, start_s]).fetchall()
+        erased = connection.execute(
+            f"DELETE FROM {table} {overlapping}", [group_id, end_s, start_s]
+        ).fetchall()
     for row in erased:
         for first_s, last_s in ((row["start_s"], start_s), (end_s, row["end_s"])):
             if first_s < last_s:

@@ -75,7 +75,9 @@ def unjudged(utterances: pl.DataFrame) -> pl.DataFrame:
 
 def as_utterances(judged: pl.DataFrame) -> list[Utterance]:
     """The rows of `judge_utterances` or `unjudged` as objects."""
-    rows = judged.select(field.name for field in fields(Utterance) if field.name not in ("words", "transcribed"))
+    rows = judged.select(
+        field.name for field in fields(Utterance) if field.name not in ("words", "transcribed")
+    )
     return [
         Utterance(**row, words=len(plain_words(row["text"]).split())) for row in rows.iter_rows(named=True)
     ]

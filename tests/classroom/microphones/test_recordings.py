@@ -1,0 +1,81 @@
+import io
+import re
+import wave
+from importlib.resources import files
+
+import pytest
+
+from groupwork.classroom.microphones import models
+from groupwork.recording.audio import RATE
+
+QUARREL = files("groupwork.talk.listening").joinpath("demo", "Red table.csv").read_text()
+
+
+def add(lesson, name, content, **fields):
+    fields = {"group": lesson.groups["Group 1"], **fields}
+    return lesson.app.teacher.post(f"{lesson.path}/recordings", data=fields, files={"file": (name, content)})
+
+
+def heard(listened):
+    """The address of the page on which the voices of the file just added are named."""
+    listened.wait(lambda: '"busy":0' in listened.lesson.page("microphones/state"))
+    page = listened.lesson.page("microphones")
+    return re.search(r'href="([^"]+)">Name the voices', page)[1]
+
+
+def test_a_recording_is_heard_deleted_and_named(listened, lesson, sound):
+    with wave.open(content := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.writeframes((sound[: 28 * RATE] * 32767).astype("<i2").tobytes())
+    add(lesson, "table.wav", content.getvalue(), start_min=2).raise_for_status()
+    voices, teacher = heard(listened), lesson.app.teacher
+    assert list(lesson.app.room.scratch.iterdir()) == []
+    samples = re.findall(r'<audio[^>]*src="([^"]+)"', teacher.get(voices).text)
+    assert len(teacher.get(samples[0]).content) > 3000
+    assert "Say whose each voice is" in teacher.post(voices, data={"whose": ["outsider"]}).text
+    whose = [lesson.students["Chiara"], lesson.students["Amara"], *["outsider"] * (len(samples) - 2)]
+    teacher.post(voices, data={"whose": whose}).raise_for_status()
+    talk = lesson.observed("Group 1").talk
+    assert {talk.speaker(u) for u in talk.stored} == {"Chiara", "Amara"}
+    assert talk.heard.tolist() == [[120, 148]]
+    assert sum(u.words for u in talk.stored) > 20
+    assert not listened.on_disk("swing take")
+    assert teacher.get(samples[0]).status_code == 404
+
+
+def test_a_transcript_typed_in_later_makes_its_activity_and_keeps_only_quotes(app, listen_to, speech_models):
+    lesson = app.start(ago_s=1)
+    listened = listen_to(lesson)
+    for _ in range(2):  # The second replaces the first.
+        add(lesson, "red.csv", QUARREL + "Ms Okafor,101,104,Open your zeppelin books\n")
+        whose = [*(lesson.students[name] for name in ("Amara", "Benedict", "Chiara")), "outsider"]
+        app.teacher.post(heard(listened), data={"whose": whose}).raise_for_status()
+    card = lesson.card("Group 1")
+    assert lesson.lesson.ended_at - lesson.lesson.started_at == pytest.approx(104)
+    assert (card["source"], card["level"]) == ("talk", 0)
+    [moment] = card["talk"]["moments"]
+    assert moment["kind"] == "hostile"
+    stored = [row["text"] for row in app.db.rows("SELECT text FROM utterances ORDER BY start_s")]
+    assert len(stored) == QUARREL.count("\n") - 1
+    assert list(filter(None, stored)) == [quote["words"] for quote in moment["quotes"]]
+    assert not listened.on_disk("zeppelin")
+
+
+def test_without_the_speech_extra_a_transcript_still_gives_shares(listened, lesson, monkeypatch):
+    monkeypatch.setattr(models, "find_spec", lambda name: None)
+    assert "extra" in add(lesson, "table.m4a", b"sound").text
+    add(lesson, "red.csv", QUARREL)
+    whose = [lesson.students[name] for name in ("Amara", "Benedict", "Chiara")]
+    lesson.app.teacher.post(heard(listened), data={"whose": whose})
+    card = lesson.card("Group 1")
+    assert (card["level"], len(card["talk"]["shares"])) == (None, 4)
+
+
+def test_files_that_cannot_be_used_say_why_and_are_gone(listened, lesson, speech_models):
+    assert "table.wav" in add(lesson, "table.wav", b"not sound").json()["error"]
+    add(lesson, "two.csv", "group,speaker,start,end,text\nA,Ann,0,1,Hi\nB,Bob,0,1,Hello\n")
+    listened.wait(lambda: "one group in one task" in lesson.page("microphones"))
+    lesson.set_student("Amara", unrecorded="on")
+    lesson.move("Amara", "Group 2")
+    assert "Amara sat in Group 1 and may not be recorded" in add(lesson, "red.csv", QUARREL).text
+    assert list(lesson.app.room.scratch.iterdir()) == []
