@@ -15,7 +15,7 @@ def status(lesson):
     return lesson.card("Group 1")["microphone"]["text"]
 
 
-def test_known_voices_get_their_own_talk_and_no_words_are_kept(listened, lesson, sound, turns, sentences):
+def test_known_voices_get_their_own_talk_and_no_words_are_kept(listened, lesson, sound, sentences):
     link, cache = listened.turn_on()["Group 1"], cache_folder() / "encodings.sqlite"
     cached = cache.exists() and cache.read_bytes()
     assert "Too little was heard" in listened.enrol(link, "Amara", np.zeros(RATE)).text
@@ -26,12 +26,8 @@ def test_known_voices_get_their_own_talk_and_no_words_are_kept(listened, lesson,
     assert listened.heard_until(124)["heard_until_s"] == pytest.approx(124, abs=0.1)
     listened.heard_until(120, "words_until_s")
     talk = lesson.observed("Group 1").talk
-    for name in sentences:
-        spoken_s = sum(
-            min(end_s, 24) - start_s for who, start_s, end_s in turns if who == name and start_s < 24
-        )
-        own = [u for u in talk.stored if talk.speaker(u) == name]
-        assert sum(u.end_s - u.start_s for u in own) == pytest.approx(spoken_s, abs=1.5)
+    # The script's first five turns. Those that span two steps are joined.
+    assert [talk.speaker(u) for u in talk.stored] == ["Amara", "Benedict", "Chiara", "Devendra", "Amara"]
     assert sum(u.words or 0 for u in talk.stored) > 40
     assert not listened.on_disk("heavy things")
     assert (cache.exists() and cache.read_bytes()) == cached

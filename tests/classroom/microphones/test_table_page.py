@@ -19,15 +19,10 @@ def device(browser, sound, tmp_path):
     with wave.open(str(tmp_path / "microphone.wav"), "wb") as file:
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         file.writeframes((sound * 32767).astype("<i2").tobytes())
-    fake = [
-        "ui-for-media-stream",
-        "device-for-media-stream",
-        f"file-for-audio-capture={tmp_path}/microphone.wav",
-    ]
+    flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
+    flags.append(f"--use-file-for-fake-audio-capture={tmp_path / 'microphone.wav'}")
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))))
-    hearing = browser.browser_type.launch(
-        executable_path=program, args=[f"--use-fake-{flag}" for flag in fake]
-    )
+    hearing = browser.browser_type.launch(executable_path=program, args=flags)
     errors = []
 
     def open_page(url):

@@ -11,6 +11,7 @@ from groupwork.classroom.after.cards import lesson_cards
 from groupwork.classroom.store.microphones import tidy
 
 INSULT = "Nobody wants your zeppelin here"
+CONTRIBUTOR = "Contributor (Active)"
 
 
 def quarrel(listened, start_s=240, speakers=("Benedict",), end_s=300):
@@ -51,8 +52,8 @@ def test_talk_alone_rates_a_group_alike_on_every_page(listened, lesson, tmp_path
 def test_a_tap_outranks_talk_for_its_student_and_time(listened, lesson):
     listened.talk(0, 300)
     lesson.visit(100, Amara="OT")
-    assert seconds(lesson, "Amara") == {"Contributor": 210, "Off-task/Disinterested": 90}
-    assert seconds(lesson, "Benedict") == {"Contributor": 300}
+    assert seconds(lesson, "Amara") == {CONTRIBUTOR: 210, "Off-task/Disinterested": 90}
+    assert seconds(lesson, "Benedict") == {CONTRIBUTOR: 300}
 
 
 def test_lost_sound_is_unobserved_and_an_unknown_voice_gets_no_role(listened, lesson):
@@ -77,7 +78,7 @@ def test_a_student_who_is_never_heard_may_be_left_out(listened, lesson):
 def test_nobody_is_credited_with_talk_from_a_table_that_they_had_left(listened, lesson):
     listened.talk(0, 300)
     lesson.move("Amara", "Group 2", at_s=240)
-    assert seconds(lesson, "Amara") == {"Contributor": 240}
+    assert seconds(lesson, "Amara") == {CONTRIBUTOR: 240}
     talk = lesson.observed("Group 1").talk
     assert max(u.end_s for u in talk.stored if u.student_id == lesson.students["Amara"]) < 240
 
@@ -119,7 +120,7 @@ def test_a_rejected_moment_leaves_the_rating_and_its_words_leave_the_disk(listen
     before = lesson.observed("Group 1").rate(None).score
     review(lesson, "hostile", False)
     assert lesson.card("Group 1")["talk"]["moments"] == []
-    assert seconds(lesson, "Benedict") == {"Contributor": 300}
+    assert seconds(lesson, "Benedict") == {CONTRIBUTOR: 300}
     assert lesson.observed("Group 1").rate(None).score > before
     assert not listened.on_disk("zeppelin")
     lesson.post(f"moments/{listened.db.rows('SELECT id FROM reviews')[0][0]}/undo", "Group 1")

@@ -27,9 +27,9 @@ ELAPSED_S = 7 * 60
 # Each table's students with their shares of the talk.
 _TABLES = {
     "Blue table": {"Ivy": 0.3, "Omar": 0.25, "Pia": 0.25, "Sol": 0.2},
-    "Green table": {"Eli": 0.8, "Bo": 0.08, "Kit": 0.08, "Una": 0.04},
+    "Green table": {"Eli": 0.8, "Bo": 0.08, "Una": 0.12},
     "Red table": {"Rex": 0.4, "Dot": 0.3, "Abi": 0.3},
-    "Yellow table": {"Gus": 0.35, "Amy": 0.35, "Nat": 0.3},
+    "Yellow table": {"Gus": 0.3, "Amy": 0.25, "Nat": 0.25, "Dina": 0.2},
     "Purple table": {"Lea": 0.3, "Max": 0.4, "Zoe": 0.3},
 }
 # The tables that act out a script from the listening demo, what its words are judged to be, and when.
