@@ -143,7 +143,7 @@ class TableTalk:
         """Whether a role from talk rests on hostile or off-topic words that the teacher has not confirmed."""
         step_s = self._scheme.step_s
         return any(
-            self._scheme.codes.get(moment.kind) == code  # type: ignore[call-overload]
+            (moment.kind, code) in self._scheme.codes.items()
             and moment.start_s < end_s + step_s
             and start_s - step_s < moment.end_s
             for moment in self.word_moments
@@ -310,7 +310,7 @@ def read_table_talk(db: Database, lesson: Lesson, group: Group, now: float | Non
     until_s = lesson.until(now) - lesson.started_at
 
     def times_of(student_id: str | None) -> Floats:
-        own = _union([span for key, *span in heard if key == student_id])  # type: ignore[misc]
+        own = _union([span for key, *span in heard if key == student_id])
         return intersection(own, np.array([[0, until_s]]))
 
     if not len(table := times_of(None)):

@@ -43,7 +43,7 @@ class Listened:
         return self.app.stranger.post(f"{link}voices/{self.lesson.students[name]}", content=pcm(samples))
 
     def wait(self, condition):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 60
         while not (found := condition()):
             assert time.monotonic() < deadline
             time.sleep(0.1)

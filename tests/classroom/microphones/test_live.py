@@ -39,9 +39,10 @@ def test_known_voices_get_their_own_talk_and_no_words_are_kept(listened, lesson,
     lesson.post("microphones/settings", show_balance="on")
     assert sum(shares()) == pytest.approx(1)
     lesson.move("Amara", "Group 2")
-    listened.wait(lambda: "not known yet" not in (text := lesson.page("microphones/state")) and text)
+    listened.send(link, sound[: 5 * RATE], lesson.lesson.until() - lesson.lesson.started_at - 1)
+    listened.heard_until(600)
     lesson.move("Amara", "Group 1")
-    listened.wait(lambda: "Voices not known yet: Amara." in lesson.page("microphones/state"))
+    assert "Voices not known yet: Amara." in lesson.page("microphones/state")
 
 
 def test_the_board_says_what_a_microphone_is_doing(listened, lesson, speech_models):

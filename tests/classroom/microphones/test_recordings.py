@@ -44,11 +44,15 @@ def test_a_recording_is_heard_deleted_and_named(listened, lesson, sound):
 
 
 def test_a_transcript_typed_in_later_makes_its_activity_and_keeps_only_quotes(app, listen_to, speech_models):
-    lesson = app.start(ago_s=1)
+    lesson = app.start(size=3, ago_s=1)
     listened = listen_to(lesson)
     teacher = "Ms Okafor,131,134,Open your zeppelin books\n"
     for _ in range(2):  # The second replaces the first.
-        add(lesson, "red.csv", QUARREL + "Abi,112,130,You are both stupid and useless and I hate this whole table.\n" + teacher)
+        add(
+            lesson,
+            "red.csv",
+            QUARREL + "Abi,112,130,You are both stupid and useless and I hate this whole table.\n" + teacher,
+        )
         whose = [*(lesson.students[name] for name in ("Amara", "Benedict", "Chiara")), "outsider"]
         app.teacher.post(heard(listened), data={"whose": whose}).raise_for_status()
     card = lesson.card("Group 1")

@@ -113,7 +113,7 @@ def test_one_voice_and_silence_are_pointed_out_and_silence_is_no_role(listened, 
 
 
 def test_a_rejected_moment_leaves_the_rating_and_its_words_leave_the_disk(listened, lesson):
-    quarrel(listened)
+    quarrel(listened, speakers=["Benedict", "Amara", "Chiara", "Devendra"])
     assert lesson.card("Group 1")["talk"]["moments"][0]["quotes"][0] == {"who": "Benedict", "words": INSULT}
     assert INSULT in lesson.page(group="Group 1")
     assert INSULT not in lesson.page("report")

@@ -52,9 +52,15 @@ def voices_page(request: Request, service: TheService, lesson: TheLesson, record
         }
         for name, said in recording.voices.items()
     ]
-    choices = {"unnamed": UNNAMED, "not_a_student": NOT_A_STUDENT}
     return page(
-        request, "voices.html", lesson=lesson, group=group, recording=recording, voices=voices, **choices
+        request,
+        "voices.html",
+        lesson=lesson,
+        group=group,
+        recording=recording,
+        voices=voices,
+        unnamed=UNNAMED,
+        not_a_student=NOT_A_STUDENT,
     )
 
 

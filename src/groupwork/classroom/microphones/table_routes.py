@@ -55,7 +55,8 @@ async def _samples(request: Request) -> Samples:
     body = await request.body()
     if len(body) % 2 or not 0 < len(body) <= 2 * RATE * LONGEST_STEP_S:
         raise InputError(f"Send up to {LONGEST_STEP_S:.0f} seconds of 16-bit mono sound at {RATE:,} Hz.")
-    return np.frombuffer(body, "<i2") / np.float32(2**15)
+    samples: Samples = np.frombuffer(body, "<i2") / np.float32(2**15)
+    return samples
 
 
 def _state(room: Room, service: Service, link: Link) -> dict[str, Any]:
