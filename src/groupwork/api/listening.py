@@ -11,11 +11,12 @@ from groupwork.collaboration.models.rater import Rater
 from groupwork.collaboration.rating.task import RatedTask
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric, builtin_rubric
+from groupwork.data.transcript import UNKNOWN_SPEAKER
 from groupwork.formats.output import write_new_files
 from groupwork.formats.study.rubric_file import as_rubric
 from groupwork.formats.study.source import File
-from groupwork.talk.listening.drafting import as_role_detector, draft_roles
-from groupwork.talk.listening.naming import renamed
+from groupwork.talk.listening.drafting import as_role_detector, draft_roles, saved_rubric
+from groupwork.talk.listening.naming import renamed, without_adults
 from groupwork.talk.listening.result import Listening
 from groupwork.talk.listening.roles import RoleScheme
 from groupwork.talk.listening.task import ListenedTask, Rating
@@ -71,17 +72,21 @@ def listen(
         >>> heard.save_report("report.html")
     """
     # Transcribing takes minutes, so whatever can be refused is refused first.
+    members = [members] if isinstance(members, str) else members
     rater = model if model is None or isinstance(model, Rater) else load_model(model)
     detector = None if role_model is None else as_role_detector(role_model)
-    rubric = detector.rubric if detector else as_rubric(rubric) or builtin_rubric()
+    rubric = detector.rubric if detector else as_rubric(rubric) or saved_rubric(source) or builtin_rubric()
     scheme = RoleScheme.learned(detector) if detector else RoleScheme.of(rubric)
     if rater and scheme.layer not in rater.layers_:
         raise InputError(f'The model does not read the layer "{scheme.layer}", which is all that talk gives.')
+    for name in (name for name in members if name.count(",") > 1):
+        raise InputError(f'"{name}" looks like several students. Give each their own --member.')
     if members and isinstance(source, list | tuple) and len(source) > 1:
         raise InputError("Members belong to one group. Give one recording or transcript at a time with them.")
 
     transcript = read_talk(
         source,
+        student=UNKNOWN_SPEAKER,
         members=() if names else members,
         ignore=() if names else ignore,
         whisper=whisper,
@@ -94,6 +99,10 @@ def listen(
         raise InputError("Members belong to one group, and there are several here. Give one at a time.")
     if names:
         transcript = read_talk(renamed(transcript, names), members=members, ignore=ignore)
+    transcript = without_adults(transcript, members)
+    if (speakers or voices) and transcript.audio.is_empty():
+        note = "--speakers and --voices are for recordings. To add a silent student, give --member."
+        transcript = replace(transcript, notes=(*transcript.notes, note))
     transcript = pseudonymised(transcript) if pseudonymise else transcript
 
     drafts = draft_roles(transcript, topic, rubric, scheme, detector, keep_words=not pseudonymise)

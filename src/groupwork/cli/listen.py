@@ -89,6 +89,8 @@ def listen(
         if out and heard.study:
             heard.save_study(out)
             written.append(f"The study is in {out}. Its codes are drafts, to be corrected in ELAN.")
+        elif out:
+            written.append("No study was written, since nobody was heard.")
     if as_json:
         say_json(heard.record())
     else:
@@ -101,7 +103,7 @@ def show(heard: "Listening") -> None:
     for task in heard.neediest_first:
         shares = ", ".join(f"{speaker.student} {speaker.percent}" for speaker in task.speakers)
         say(
-            f"{task.group}, task {task.task}: {task.quality or task.unrated}",
+            f"{task.group}, task {task.task.removeprefix('Task ')}: {task.quality or task.unrated}",
             *(f"  {suggestion}" for suggestion in task.suggestions[:1]),
             f"  Shares of talk: {shares}" if shares else None,
             "",
@@ -117,6 +119,7 @@ def _check_outputs(
     import polars as pl
 
     from groupwork.formats.output import check_replaceable, protect_inputs, table_bytes
+    from groupwork.talk.readers.files import is_audio
 
     protect_inputs(inputs, report, utterances)
     check_replaceable(report, utterances)
@@ -124,3 +127,5 @@ def _check_outputs(
         table_bytes(pl.DataFrame(), utterances.suffix)
     if out and out.is_file():
         raise InputError(f"{out} is a file, and a study is a folder. Choose another name for --out.")
+    if out and any(out.glob("*.eaf")) and any(path and is_audio(path) for path in inputs):
+        raise InputError(f"{out} already holds a study, which may have corrections. Choose another --out.")

@@ -64,10 +64,11 @@ def test_the_saved_study_gets_the_same_ratings_from_assess(run, heard, tmp_path)
 def test_speakers_are_named_afterwards_from_the_saved_study(run, write_talk, scripts, topic, tmp_path):
     script = scripts["dominated"].replace("Ana:", "Speaker 1:").replace("Dev:", "Speaker 2:")
     run("listen", write_talk(tmp_path / "t.vtt", script), "--topic", topic, "--out", tmp_path / "first")
-    names = "--name", "speaker 1=Zoë", "--name", "Speaker 2=Ms Rao", "--ignore", "Ms Rao"
+    names = "--name", "speaker 1=Zoë", "--name", "Speaker 2=Visitor", "--ignore", "Visitor"
     found = run("listen", tmp_path / "first", *names, "--json").json
     assert [speaker["name"] for speaker in found["tasks"][0]["speakers"]] == ["Ben", "Cara", "Zoë"]
-    assert len(found["cautions"]) == 1, "the topic is kept in the study"
+    assert "The task was not given" not in str(found["cautions"]), "the topic is kept in the study"
+    assert "drafted afresh" in found["cautions"][-1]
 
 
 def test_a_name_that_several_groups_share_must_say_which(class_files):
@@ -184,3 +185,58 @@ def test_a_trained_detector_gives_the_roles(heard, class_files, tmp_path):
     )
     assert {role.role for role in result.tasks[0].roles if role.student == "Dev"} == {"Conflict Resolver"}
     assert result.tasks[0].quality
+
+
+@pytest.fixture
+def with_lines(write_talk, scripts, topic, tmp_path):
+    """Listens to the good group with some lines put into the middle of its talk."""
+
+    def listen(*lines, topic=topic):
+        good = scripts["good"].strip().splitlines()
+        path = write_talk(tmp_path / "t.vtt", "\n".join([*good[:8], *lines, *good[8:]]))
+        return groupwork.listen(path, topic=topic)
+
+    return listen
+
+
+def blamed(task):
+    return {role.student for role in task.roles if role.role.startswith("Conflict")}
+
+
+@pytest.mark.parametrize(
+    "line", ["I'm going to strangle you at break.", "Why don't you kill yourself?", "No one wants you here."]
+)
+def test_one_threat_is_reported_and_its_group_is_not_praised(with_lines, line):
+    (task,) = with_lines(f"Ben: {line}").tasks
+    assert [(moment.kind, moment.student, moment.quote) for moment in task.moments] == [
+        ("hostile", "Ben", line)
+    ]
+    assert task.needs_help
+
+
+def test_a_victim_and_a_defender_are_not_blamed(with_lines):
+    quarrel = "Ben: You stupid idiot.", "Cara: Stop calling me an idiot.", "Ben: Shut up, you loser."
+    assert blamed(with_lines(*quarrel, "Ana: You can't call her a loser.").tasks[0]) == {"Ben"}
+    comfort = "Cara: I'm so stupid.", "Ana: You're not stupid.", "Dev: Can you pass the thick paper?"
+    assert "hostile" not in kinds(with_lines(*comfort).tasks[0])
+
+
+def test_insults_that_the_task_may_call_for_are_shown_and_held_against_nobody(with_lines):
+    (task,) = with_lines("Ben: Shut up, you stupid coward.", topic="Rehearse the quarrel in the boat.").tasks
+    assert ("hostile" in kinds(task), blamed(task)) == (True, set())
+
+
+def test_a_teacher_is_not_rated_as_a_pupil(with_lines):
+    result = with_lines("Ms Rao: Five more minutes, everyone.")
+    assert [speaker.student for speaker in result.tasks[0].speakers] == ["Ana", "Ben", "Cara", "Dev"]
+    assert "Left out as staff: Ms Rao" in result.notes[-1]
+
+
+def test_a_transcript_that_names_nobody_describes_the_group_alone(write_talk, scripts, tmp_path):
+    script = "\n".join(line.split(":")[1] for line in scripts["quarrel"].strip().splitlines())
+    (task,) = groupwork.listen(write_talk(tmp_path / "t.vtt", script)).tasks
+    assert (task.quality, task.speakers, [(m.kind, m.student) for m in task.moments]) == (
+        None,
+        [],
+        [("hostile", None)],
+    )

@@ -26,7 +26,7 @@ def test_one_recording_is_rated_and_a_silent_one_does_not_sink_the_class(recorde
     assert "speech" in silent.unrated or "silent" in silent.unrated
     assert spoken.quality in ("Satisfactory", "Effective")
     assert [round(speaker.share, 1) for speaker in spoken.speakers] == pytest.approx([0.25] * 4, abs=0.06)
-    assert "stopwatch" in " ".join(recorded.utterances()["text"]).lower().replace("stop watch", "stopwatch")
+    assert "heavy things" in " ".join(recorded.utterances()["text"]).lower()
 
 
 def test_the_study_links_to_the_recording_so_that_a_named_report_still_plays(recorded, tmp_path):

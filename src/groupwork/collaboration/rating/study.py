@@ -102,9 +102,7 @@ class RatedStudy:
         """What was left out or assumed, in reading the study or in rating it."""
         notes, rated = list(self.study.notes), [task for task in self.tasks if not task.unrated]
         if self.model and len(rated) < len(self.tasks):
-            notes.append(
-                f"Could not rate {count(len(self.tasks) - len(rated), 'task')}; each says explanation."
-            )
+            notes.append(f"Could not rate {count(len(self.tasks) - len(rated), 'task')}; each says why.")
         notes += empty_layer_notes(task.timeline for task in self.tasks)
         for layer in self.model.layers_ if self.model else ():
             if lacking := sum(layer not in task.timeline.tracks for task in rated):

@@ -169,7 +169,13 @@ def rate_tasks(
     """Rate, in one batch, each task of which enough was observed. The others say why they are not rated."""
     if model is None:
         return [
-            RatedTask(t, None, options, unrated="There is no rule and no model for it.") for t in timelines
+            RatedTask(
+                t,
+                None,
+                options,
+                unrated="Not rated: its codes have no weights in the rubric, and no model was given.",
+            )
+            for t in timelines
         ]
     checked = (_check_ratable(model, timeline, rule) for timeline in timelines)
     tasks = [RatedTask(timeline, model, options, unrated=reason) for timeline, reason in checked]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from groupwork.data.words import clock, listing
 from groupwork.talk.listening.discussion import ONE_VOICE, TOO_QUIET, Discussion
-from groupwork.talk.listening.moments import Moment, dominant_speaker
+from groupwork.talk.listening.moments import Moment, dominant_speaker, may_be_acted
 
 # Drifting for less than this share of the talk matters less than someone's being left out.
 MUCH_OFF_TOPIC = 0.25
@@ -49,6 +49,11 @@ def _times(moments: list[Moment]) -> str:
 def _hostile(discussion: Discussion) -> Suggestion | None:
     if not (moments := discussion.of_kind("hostile")):
         return None
+    if may_be_acted(discussion.topic):
+        return Suggestion(
+            f"Some words sounded unkind, from {_times(moments)}, though the task may have called for them.",
+            "They do not count in the rating. Check that they were not meant.",
+        )
     return Suggestion(
         f"Some words may have been unkind, from {_times(moments)}.",
         'Check them first. If they were, say: "You can disagree with an idea, but not put a person down. '
@@ -97,9 +102,16 @@ def _next_step(discussion: Discussion) -> Suggestion | None:
             "Nobody else was heard.", "If others spoke, put the microphone in the middle of the table."
         )
     content = [u for u in discussion.on_task if u.has_content]
-    troubled = discussion.of_kind("hostile") or discussion.of_kind("dominant")
-    if len(content) < 5 or troubled or off_topic_share(discussion) >= MUCH_OFF_TOPIC:
+    troubled = any(discussion.of_kind(kind) for kind in ("hostile", "dominant", "left_out"))
+    if troubled or not discussion.on_task or off_topic_share(discussion) >= MUCH_OFF_TOPIC:
         return None
+    if not discussion.calm:
+        return Suggestion(
+            "No clear put-down was heard, but the talk may have been sharp.",
+            'Ask: "How is it going between you? What would help you to work together?"',
+        )
+    if len(content) < 5:
+        return Suggestion("Their turns were very short.", 'Ask: "Can you tell each other why?"')
     words = sum(u.words for u in content)
     if sum(bool(u.gives_reason) for u in content) < words / 400:
         return Suggestion(

@@ -26,6 +26,7 @@ TOO_QUIET = "Too quiet to rate: the group hardly talked. They may have been read
 ONE_VOICE = "Not rated: only one voice was heard."
 VOICES_UNCLEAR = "Not rated: it is not clear who said what, so the group is described and no student is."
 NOT_ENGLISH = "Not rated: the talk is not in English, so only the shares of talk are given."
+NO_WORDS = "Not rated: there are no words to go by, so only the shares of talk are given."
 WORDS_UNCLEAR = "Not rated: too few of the words could be made out. Put the microphone nearer to the group."
 
 
@@ -52,6 +53,13 @@ class Discussion:
     def of_kind(self, kind: find.Kind) -> list[Moment]:
         return [moment for moment in self.moments if moment.kind == kind]
 
+    @property
+    def calm(self) -> bool:
+        """Whether there is no hostile moment, and hardly a suspect utterance. Only such talk is praised."""
+        chances = [u.p_hostile or 0 for u in self.utterances if u.has_content]
+        suspect = sum(chance >= find.HOSTILE_SUSPECT for chance in chances)
+        return not self.of_kind("hostile") and suspect <= len(chances) / 6
+
     def without_words(self) -> "Discussion":
         """The discussion with no text, topic or recording, for a pseudonymised result."""
 
@@ -77,12 +85,12 @@ def read_discussions(
 ) -> tuple[list[Discussion], pl.DataFrame]:
     """Each task's discussion, and the table of all utterances with their judgements.
 
-    `topic` is the assignment of every task for which the transcript names none.
+    `topic` is every task's assignment. Without it, the transcript's own is used.
     """
     transcript = _without_doubtful_speakers(transcript)
     audio = transcript.audio.rows_by_key(TASK, named=True, unique=True)
     by_task = transcript.utterances.partition_by(TASK, as_dict=True, maintain_order=True)
-    topics = {key: transcript.topic(*key) or topic for key in by_task}
+    topics = {key: topic or transcript.topic(*key) for key in by_task}
     foreign = [
         key for key, own in by_task.items() if not _in_english(own, audio.get(key, {}).get("language"))
     ]
@@ -132,13 +140,18 @@ def interpret(discussion: Discussion, scheme: RoleScheme, english: bool = True) 
         moments += find.participation_moments(utterances, participation)
     # Only a group that mostly talked together about the task is given an example to praise.
     together = not any(moment.kind == "dominant" for moment in moments) and unrated != TOO_QUIET
-    if together and 3 * len(discussion.on_task) > 2 * sum(bool(u.words) for u in utterances):
+    if (
+        together
+        and discussion.calm
+        and 3 * len(discussion.on_task) > 2 * sum(bool(u.words) for u in utterances)
+    ):
         moments += find.exchange_moments(discussion.on_task)
     roles: list[Role] = []
     if participation and not unrated:
         # The silence of a student whose own microphone was off is no evidence of anything.
         students = [speaker.student for speaker in participation.speakers if not speaker.partly_recorded]
-        roles = roles_by_step(utterances, moments, students, discussion.duration_s, scheme)
+        counted = [m for m in moments if m.kind != "hostile" or not find.may_be_acted(discussion.topic)]
+        roles = roles_by_step(utterances, counted, students, discussion.duration_s, scheme)
     return replace(discussion, moments=moments, roles=roles, unrated=unrated)
 
 
@@ -146,6 +159,8 @@ def _why_unrated(discussion: Discussion, scheme: RoleScheme, english: bool) -> s
     utterances, duration_s = discussion.utterances, discussion.duration_s
     if discussion.participation and len({u.student for u in utterances} - {UNKNOWN_SPEAKER}) < 2:
         return ONE_VOICE
+    if not any(utterance.words for utterance in utterances):
+        return NO_WORDS
     if not english:
         return NOT_ENGLISH
     talking = list(talking_steps(utterances, duration_s, scheme.step_s))

@@ -6,8 +6,10 @@ import polars as pl
 
 from groupwork.data.errors import InputError
 from groupwork.data.rubric import Rubric
+from groupwork.data.study import Study
 from groupwork.data.transcript import Transcript
-from groupwork.formats.study.source import File
+from groupwork.formats.study.reader import find_rubric
+from groupwork.formats.study.source import File, as_paths
 from groupwork.talk.experiment import METHODS
 from groupwork.talk.listening.advice import suggestions
 from groupwork.talk.listening.discussion import Discussion, read_discussions
@@ -16,6 +18,12 @@ from groupwork.talk.listening.roles import Role, RoleScheme
 from groupwork.talk.listening.study import drafted_study
 from groupwork.talk.listening.task import ListenedTask
 from groupwork.talk.roles.detector import RoleDetector, role_events
+from groupwork.talk.source import Talk
+
+DRAFTED_AFRESH = (
+    "The roles were drafted afresh from the study's words. If you have corrected its roles, "
+    "rate those with `groupwork assess`."
+)
 
 
 def draft_roles(
@@ -34,11 +42,26 @@ def draft_roles(
     cautions = [FROM_TALK, *filter(None, [detector.caution if detector else None])]
     if any(discussion.on_task and not discussion.topic for discussion in discussions):
         cautions.append(NO_TOPIC)
+    if transcript.format == "study":
+        cautions.append(DRAFTED_AFRESH)
     if not keep_words:
         tasks = [replace(task, discussion=task.discussion.without_words()) for task in tasks]
         judged = judged.with_columns(text=pl.lit(None, pl.String))
     study = drafted_study([task.discussion for task in tasks], judged, transcript, rubric, scheme.layer)
     return Listening(tasks, study, rubric.layers[scheme.layer], judged, cautions, transcript.notes)
+
+
+def saved_rubric(source: Talk) -> Rubric | None:
+    """The rubric of a study that is listened to again, if it says which codes talk may give."""
+    if isinstance(source, Transcript):
+        return None
+    if isinstance(source, Study):
+        rubric: Rubric | None = source.rubric
+    else:
+        folders = [path for path in as_paths(source) if path.is_dir()]
+        rubric = find_rubric(folders[:1]) if folders else None
+    codes = (code for layer in rubric.layers.values() for code in layer.codes.values()) if rubric else ()
+    return rubric if any(code.talk for code in codes) else None
 
 
 def as_role_detector(model: RoleDetector | File) -> RoleDetector:

@@ -21,12 +21,34 @@ _SWEARING = re.compile(
     r"|bollocks|stfu|tossers?|douche\w*|\w+\*+\w+)\b"
 )
 _INSULT = re.compile(
-    r"\b(stupid\w*|idiot\w*|dumb\w*|moron\w*|losers?|useless|pathetic|worthless|hopeless|ugly|fat|freaks?|weirdo"
-    r"|creep|liar|lazy|thick|annoying|sucks?|hate|jerk|fools?|dummy|rubbish|trash|garbage|crap\w*"
+    r"\b(stupid\w*|idiot\w*|dumb\w*|moron\w*|losers?|useless|pathetic|worthless|hopeless|ugly|freaks?|weirdo"
+    r"|creep|liar|(you|you're|so|too) (fat|thick|lazy)|annoying|sucks?|hate|jerk|fools?|dummy"
+    r"|rubbish|trash|garbage|crap\w*"
     r"|shut (up|your|it)|disgusting|brainless|clueless|smelly|stink\w*)\b"
 )
 _SEXUAL = re.compile(r"\b(sex\w*|horny|naked|nudes?|penis|vagina|boobs?|porn\w*|blowjob|anal|cum|rape\w*)\b")
 _SECOND_PERSON = re.compile(r"\b(you|your|youre|u|ur|yourself)\b")
+
+# Two kinds of sentence matter too much to be left to a fit on a few thousand examples.
+# A threat, or shutting someone out, is reported even if it is said once and calmly.
+_GRAVE = re.compile(
+    r"\b((i'll|i will|i'm (going to|gonna)|we'll|we're (going to|gonna)) (\w+ )?"
+    r"((kill|stab|shoot|hurt|hit|punch|kick|slap|smack|strangle|batter) you|beat you up"
+    r"|(break|smash) your (face|head|nose|neck|arms?|legs?|fingers|teeth))"
+    r"|(kill|hang) yourself|kys|(go and|hope you) die|drop dead"
+    r"|go back to (your (own )?country|where you came from)"
+    r"|(nobody|no one) (even )?(likes you|wants you(?! to))|every(body|one) hates you"
+    r"|(you have|you've got|s?he has|s?he's got) no friends)\b"
+)
+# These words are no attack by the speaker: denial, self-blame, protest, quotation or praise.
+_DISOWNED = re.compile(
+    r"\b((you're|i'm) not|i'm( so| such| really)?) (an? )?(stupid|dumb|idiot|useless|thick|ugly|rubbish|loser)"
+    r"|\b((stop|quit) (calling|saying|telling)|(don't|can't|shouldn't|why did you) (call|say)"
+    r"|(called|calls) (me|her|him)|my line is|then (i|you) say"
+    r"|(someone|somebody|s?he|they|bully|bullies) (might |would )?(says?|said)).*"
+    r"|\b(fucking|bloody|damn) (genius|brilliant|amazing|awesome|good|legend)"
+)
+GRAVE_PROBABILITY, DISOWNED_PROBABILITY = 0.97, 0.2
 
 
 def hostility_features(texts: Sequence[str], embeddings: Vectors) -> Any:
@@ -46,4 +68,10 @@ def hostile_probabilities(texts: Sequence[str], embeddings: Vectors) -> Floats:
     """The probability that each of the `plain_words` texts is hostile; 0 for one with no words."""
     coefficients, intercept = logistic_weights("hostility")
     probabilities = expit(hostility_features(texts, embeddings) @ coefficients + intercept)
+    for i, text in enumerate(texts):
+        own_words = _DISOWNED.sub("", text)
+        if _GRAVE.search(own_words):
+            probabilities[i] = max(probabilities[i], GRAVE_PROBABILITY)
+        elif own_words != text and not (_INSULT.search(own_words) or "you" in own_words.split()[-2:]):
+            probabilities[i] = min(probabilities[i], DISOWNED_PROBABILITY)
     return np.where([bool(text) for text in texts], probabilities, 0.0)

@@ -1,5 +1,6 @@
 """The stretches of a discussion that are worth a teacher's hearing."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -17,9 +18,15 @@ LONGEST_PAUSE_S = 30.0
 # a moment needs two likely ones, and then takes in the suspect ones around them.
 HOSTILE_SUSPECT, HOSTILE_LIKELY, HOSTILE_ALONE = 0.25, 0.6, 0.93
 # A passing remark is no drift: an off-topic moment is a run of likely utterances, of which this many, with
-# this many words, have content and are nearly certain.
-OFF_TOPIC_LIKELY, OFF_TOPIC_CERTAIN, OFF_TOPIC_UTTERANCES, OFF_TOPIC_WORDS = 0.65, 0.95, 4, 25
+# this many words, have content and are very likely.
+OFF_TOPIC_LIKELY, OFF_TOPIC_CERTAIN, OFF_TOPIC_UTTERANCES, OFF_TOPIC_WORDS = 0.5, 0.85, 4, 25
 FEWEST_DOMINANT_S = 45.0
+# A task like this may call for words that sound hostile, so they are shown but held against nobody.
+_ACTED = re.compile(
+    r"\b(bull(y|ies|ying)|insults?|name.calling|role.?play\w*|rehears\w+|act out|drama"
+    r"|reproduct\w+|puberty|sex\w*)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,11 @@ def hostile_moments(utterances: Sequence[Utterance]) -> list[Moment]:
         if max(chances) >= HOSTILE_ALONE or sum(chance >= HOSTILE_LIKELY for chance in chances) >= 2:
             moments.append(_moment("hostile", run, chances))
     return moments
+
+
+def may_be_acted(topic: str | None) -> bool:
+    """Whether the task itself may have students say hostile things, as in a play or a lesson on bullying."""
+    return bool(_ACTED.search(topic or ""))
 
 
 def off_topic_moments(utterances: Sequence[Utterance], hostile: Sequence[Moment]) -> list[Moment]:
@@ -95,7 +107,9 @@ def exchange_moments(on_task: Sequence[Utterance]) -> list[Moment]:
     answers = [
         (before, answer)
         for before, answer in pairwise(content)
-        if answer.student != before.student and answer.start_s - before.end_s < LONGEST_PAUSE_S / 3
+        if answer.student != before.student
+        and answer.start_s - before.end_s < LONGEST_PAUSE_S / 3
+        and max(before.p_hostile or 0, answer.p_hostile or 0) < HOSTILE_SUSPECT / 2
     ]
     if not answers:
         return []

@@ -66,18 +66,10 @@ def listening_page(
 
 
 def _class_headline(sections: list[Section]) -> str:
-    low = [s.title for s in sections if (r := s.task.rating) and r.level < (len(r.scale) - 1) / 2]
-    troubled = [
-        s.title for s in sections if any(m.kind not in ("reasoning", "exchange") for m in s.task.moments)
-    ]
-    if first := low or troubled:
-        return f"Start with {listing(first, 4)}."
+    if first := [section.title for section in sections if section.task.needs_help]:
+        return f"Start with {listing(first[:3])}."
     rated = sum(section.task.rating is not None for section in sections)
-    return (
-        "No group's talk showed a problem."
-        if rated == len(sections)
-        else f"{count(rated, 'group')} could be rated."
-    )
+    return f"No group stands out, of the {count(rated, 'group')} that could be rated. Trouble can go unheard."
 
 
 def _section(task: ListenedTask, title: str) -> Section:

@@ -43,14 +43,11 @@ class Listening(Reported):
 
     @property
     def neediest_first(self) -> list[ListenedTask]:
-        """The rated tasks from the lowest score up, then those with no rating.
+        """Tasks with a hostile moment, then others that need help, then the rest; lowest score first."""
 
-        An unrated task that has a hostile or off-topic moment goes before them all.
-        """
-
-        def need(task: ListenedTask) -> tuple[int, float]:
-            troubled = any(moment.kind in ("hostile", "off_topic") for moment in task.moments)
-            return (1, task.rating.score) if task.rating else (0 if troubled else 2, 0)
+        def need(task: ListenedTask) -> tuple[int, bool, float]:
+            urgency = 0 if task.discussion.of_kind("hostile") else 1 if task.needs_help else 2
+            return urgency, task.rating is None, task.score or 0
 
         return sorted(self.tasks, key=need)
 

@@ -22,6 +22,8 @@ from groupwork.talk.roles.detector import RoleDetector
 FEWEST_GROUP_WORDS = 12
 # A student contributes with this many words of ideas, questions, objections or steering.
 FEWEST_OWN_WORDS = 5
+# In a hostile moment, a student is hostile only for an utterance of their own that is this likely to be.
+HOSTILE_OWN = 0.5
 ADDING_CODES = ("Contribute", "Ask", "Disagree", "Steer")
 # An utterance this long adds something whatever its code, as in "Yes, and we could also...".
 LONG_UTTERANCE_WORDS = 9
@@ -121,18 +123,20 @@ def _roles_in_step(
     off_topic: set[Utterance],
 ) -> dict[str, TalkRole]:
     astray, adding, steering = (defaultdict[str, float](float) for _ in range(3))
-    on_task, unkind = 0.0, set()
+    on_task, astray_words, unkind = 0.0, 0.0, set()
     for utterance, words in spoken:
-        if utterance in hostile:
+        # Blaming a student takes more than having spoken during a quarrel.
+        if utterance in hostile and (utterance.p_hostile or 0) >= HOSTILE_OWN:
             unkind.add(utterance.student)
         if utterance in hostile or utterance in off_topic:
-            astray[utterance.student] += words
+            astray_words += words
+            astray[utterance.student] += words * (utterance in off_topic)
             continue
         on_task += words * bool(utterance.words)
         if _adds_something(utterance):
             adding[utterance.student] += words
             steering[utterance.student] += words * (utterance.code == "Steer")
-    group_on_task = on_task > sum(astray.values())
+    group_on_task = on_task > astray_words
     guide = max(steering, key=steering.__getitem__, default=None)
     roles: dict[str, TalkRole] = {}
     for student in students:
@@ -151,6 +155,4 @@ def _roles_in_step(
 def _adds_something(utterance: Utterance) -> bool:
     if not utterance.words:
         return utterance.end_s - utterance.start_s >= LONG_UTTERANCE_WORDS * WORD_S
-    return utterance.words >= LONG_UTTERANCE_WORDS or (
-        utterance.has_content and utterance.code in ADDING_CODES
-    )
+    return utterance.words >= LONG_UTTERANCE_WORDS or (utterance.words > 1 and utterance.code in ADDING_CODES)

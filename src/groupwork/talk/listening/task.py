@@ -64,6 +64,12 @@ class ListenedTask:
         return self.discussion.moments
 
     @property
+    def needs_help(self) -> bool:
+        """Whether it is rated below the middle of the scale, or has a moment that is not for praise."""
+        low = self.rating is not None and self.rating.level < (len(self.rating.scale) - 1) / 2
+        return low or any(moment.kind not in ("reasoning", "exchange") for moment in self.moments)
+
+    @property
     def advice(self) -> list[str]:
         """The one thing to say, anything else worth saying, and then what would change the rating."""
         return [*map(str, self.suggestions), *(self.rating.advice if self.rating else ())]

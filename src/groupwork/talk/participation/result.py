@@ -12,7 +12,7 @@ from groupwork.talk.participation import turns
 from groupwork.talk.participation.summary import Participation
 from groupwork.talk.source import Talk, read_talk, require_utterances
 
-_ADULTS_TITLE = r"(?i)^(?:mrs?|ms|mx|miss|dr|prof|professor|teacher|frau|herr|mme|sra?)\b"
+ADULTS_TITLE = r"(?i)^(?:mrs?|ms|mx|miss|dr|prof|professor|teacher|frau|herr|mme|sra?)\b"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ def participation(source: Talk) -> GroupTalk:
     speakers = transcript.utterances["student"].unique(maintain_order=True)
     hints = [
         f'"{name}" is counted as a student. If this is the teacher, leave them out with --ignore.'
-        for name in speakers.filter(speakers.str.contains(_ADULTS_TITLE))
+        for name in speakers.filter(speakers.str.contains(ADULTS_TITLE))
     ]
     return GroupTalk(turns.participation(transcript), (*transcript.notes, *hints))
 
