@@ -42,7 +42,8 @@ _GRAVE = re.compile(
 )
 # These words are no attack by the speaker: denial, self-blame, protest, quotation or praise.
 _DISOWNED = re.compile(
-    r"\b((you're|i'm) not|i'm( so| such| really)?) (an? )?(stupid|dumb|idiot|useless|thick|ugly|rubbish|loser)"
+    r"\b((you're|i'm) not|i'm( so| such| really)?) (an? )?"
+    r"(stupid|dumb|idiot|useless|thick|ugly|rubbish|loser)"
     r"|\b((stop|quit) (calling|saying|telling)|(don't|can't|shouldn't|why did you) (call|say)"
     r"|(called|calls) (me|her|him)|my line is|then (i|you) say"
     r"|(someone|somebody|s?he|they|bully|bullies) (might |would )?(says?|said)).*"
@@ -72,6 +73,6 @@ def hostile_probabilities(texts: Sequence[str], embeddings: Vectors) -> Floats:
         own_words = _DISOWNED.sub("", text)
         if _GRAVE.search(own_words):
             probabilities[i] = max(probabilities[i], GRAVE_PROBABILITY)
-        elif own_words != text and not (_INSULT.search(own_words) or "you" in own_words.split()[-2:]):
+        elif own_words != text and not _INSULT.search(own_words):
             probabilities[i] = min(probabilities[i], DISOWNED_PROBABILITY)
     return np.where([bool(text) for text in texts], probabilities, 0.0)
