@@ -12,8 +12,8 @@ from playwright.sync_api import sync_playwright
 
 # Each picture's report, and how many pixels of its top are shown.
 PICTURES = {
-    "researchers.png": ("report.html", 760),
-    "feedback.png": ("feedback.html", 640),
+    "researchers.png": ("report.html", 752),
+    "feedback.png": ("feedback.html", 595),
     "detectors.png": ("eve.html", 420),
 }
 

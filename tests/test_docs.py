@@ -52,19 +52,10 @@ VARYING = {
     "source",
     "students",
 }
-DESCRIBED_FOR_EACH_MODULE = {"data", "encoder", "layer", "student", "study", "unit"}
-SELF_EVIDENT = {
-    "--out",
-    "--json",
-    "--model",
-    "--group",
-    "--task",
-    "--no-open",
-    "--to",
-    "out",
-    "path",
-    "model",
-}
+DESCRIBED_FOR_EACH_MODULE = {"data", "encoder", "layer", "model", "student", "study", "unit"}
+SELF_EVIDENT = {"--out", "--json", "--model", "--group", "--task", "--no-open", "--to"}
+SELF_EVIDENT |= {"out", "path", "folder", "group", "task", "group, task"}
+FOLD_PARAMETERS = ["hold_out", "folds", "jobs", "seed"]
 DETECTORS = ["talk", "feedback", "movement", "affect"]
 
 
@@ -96,7 +87,7 @@ def meaning(name, wordings):
     first_user = {text: user for user, text in reversed(wordings.items())}
     if name in VARYING and len(first_user) > 1:
         return " ".join(f"`{user}`: {text}" for user, text in wordings.items() if first_user[text] == user)
-    return wordings.get("train") or Counter(wordings.values()).most_common(1)[0][0]
+    return wordings.get("assess") or wordings.get("train") or Counter(wordings.values()).most_common(1)[0][0]
 
 
 def optional_flags(options):
@@ -142,6 +133,13 @@ def documented_parameters(function):
     }
 
 
+def call(name, function):
+    parameters = list(inspect.signature(function).parameters)
+    if set(FOLD_PARAMETERS) <= set(parameters):
+        parameters = [*(parameter for parameter in parameters if parameter not in FOLD_PARAMETERS), "…"]
+    return f"{name}({', '.join(parameters).replace('settings', '**settings')})"
+
+
 def python_reference():
     modules = {"groupwork": groupwork} | {name: import_module(f"groupwork.api.{name}") for name in DETECTORS}
     parts, described = [], set(SELF_EVIDENT)
@@ -151,7 +149,7 @@ def python_reference():
             value = getattr(module, name)
             summary = re.sub(r"docs/(\w+\.md)", r"[\1](\1)", first_sentence(inspect.getdoc(value)))
             if inspect.isroutine(value) and name not in ("experiment", "plan"):
-                rows.append([f"`{name}({', '.join(inspect.signature(value).parameters)})`", summary])
+                rows.append([f"`{call(name, value)}`", summary])
                 for parameter, text in documented_parameters(value).items():
                     uses[parameter][name] = text
             elif module is groupwork:
@@ -198,11 +196,15 @@ def test_links_lead_somewhere_and_commands_exist(page):
         assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= options, line
 
 
+def copy_the_listening_demo():
+    """The files of `demo --listen`, which transcribes sound and is run by talk/listening/test_report.py."""
+    shutil.copytree(ROOT / "src" / "groupwork" / "talk" / "listening" / "demo", "demo/talk")
+
+
 @pytest.fixture
 def follow(run, tmp_path, monkeypatch, capsys):
     """Runs a page's first shell example and first Python example as in a clone, and gives what they print."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("GROUPWORK_WHISPER", "openai/whisper-tiny")
     shutil.copytree(ROOT / "examples", "examples")
 
     def follow_page(name):
@@ -211,6 +213,9 @@ def follow(run, tmp_path, monkeypatch, capsys):
             program, *words = shlex.split(line, comments=True)
             if program == "python":
                 runpy.run_path(*words)
+                continue
+            if words[:2] == ["demo", "--listen"]:
+                copy_the_listening_demo()
                 continue
             outcome = run(
                 *(each for word in words for each in (sorted(Path().glob(word)) if "*" in word else [word]))
@@ -231,8 +236,7 @@ def test_listening_to_a_recording(follow):
 
 
 def test_coding_a_transcript(follow):
-    shipped = ROOT / "src" / "groupwork" / "talk" / "listening" / "demo"
-    shutil.copytree(shipped, "demo/talk")
+    copy_the_listening_demo()
     assert "Dee" in follow("talk.md")
     assert list(groupwork.read_study("drafts.eaf").layers) == ["utterance"]
 
@@ -247,7 +251,7 @@ def test_analysing_a_coded_study(follow, run):
 
 def test_building_a_detector(follow):
     follow("detectors.md")
-    assert pl.read_csv("events.csv")["code"].to_list() == ["Nodding", "Clapping", "Nodding"]
+    assert pl.read_csv("events.csv")["code"].to_list() == ["nodding", "clapping", "nodding"]
 
 
 def test_the_example_runs(tmp_path, monkeypatch, capsys):

@@ -107,7 +107,7 @@ def ready_model(
 
     Args:
         encoder: The text encoder's name on Hugging Face, or its folder.
-        picture_encoder: The same for pictures. It must be a SigLIP model.
+        picture_encoder: The picture encoder's name or folder. It must be a SigLIP model.
         modality: "both", or "text" or "picture" to ignore the other.
 
     Returns:
@@ -153,7 +153,7 @@ def train(
         data: A table with `text`, and any of `label`, `themes` and `request`, or what `read` made of one.
         method: For sentiment: "stacked" (the default), "fusion", "concatenate" or "average".
         encoder: The text encoder's name on Hugging Face, or its folder.
-        picture_encoder: The same for pictures.
+        picture_encoder: The picture encoder's name or folder.
         modality: "both" (the default), or "text" or "picture" to ignore the other.
         hold_out: A column, such as "course", whose values are held out whole. By default, texts are.
         folds: How many folds. By default the table's `split`, else one for each text up to 25, else 10.
@@ -200,7 +200,7 @@ def evaluate(
         data: A table with `text` and `label`, or what `read` made of one.
         method: "stacked" (the default), "fusion", "concatenate" or "average".
         encoder: The text encoder's name on Hugging Face, or its folder.
-        picture_encoder: The same for pictures.
+        picture_encoder: The picture encoder's name or folder.
         modality: "both" (the default), or "text" or "picture" to ignore the other.
         hold_out: A column, such as "course", whose values are held out whole. By default, texts are.
         folds: How many folds. By default the table's `split`, else one for each text up to 25, else 10.
@@ -245,7 +245,7 @@ def compare(
     Args:
         data: A table with `text` and `label`, or what `read` made of one.
         encoder: The text encoder's name on Hugging Face, or its folder.
-        picture_encoder: The same for pictures.
+        picture_encoder: The picture encoder's name or folder.
         hold_out: A column, such as "course", whose values are held out whole. By default, texts are.
         folds: How many folds. By default the table's `split`, else one for each text up to 25, else 10.
         jobs: How many cores to use. By default all, where that pays.

@@ -52,8 +52,8 @@ def read_talk(
     Args:
         source: What to read. Each file, or folder of tracks, is one group's task.
         group: The group, where a file does not say.
-        task: The task, likewise.
-        student: The speaker, likewise.
+        task: The task, where a file does not say.
+        student: The speaker, where a file does not say.
         members: Students who were there, so that one who never spoke is seen.
         ignore: Speakers to leave out, such as the teacher.
         tiers: The ELAN tiers that hold speech.
