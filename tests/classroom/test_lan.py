@@ -1,4 +1,4 @@
-"""`--lan` whole: a laptop and a phone, each a network namespace of this test's, joined by a virtual cable.
+"""A laptop and a phone, each a network namespace of this test's, joined by a virtual cable.
 
 Neither namespace has any other link, and both end with the processes that hold them.
 """
@@ -81,13 +81,23 @@ def scan(page):
 
 def test_a_phone_on_the_network_scans_a_code_and_its_taps_reach_the_board(hosts, start, browser_on, tmp_path):
     laptop, phone_host = hosts
-    command = [sys.executable, "-m", "groupwork", "serve", tmp_path / "room", "--lan", "--no-open"]
+    command = [sys.executable, "-m", "groupwork", "serve", tmp_path / "room", "--no-open"]
     server, printed = start(*inside(laptop), *command), []
     while not printed or "Ctrl-C" not in printed[-1]:
         printed.append(next(server.stdout).strip())
 
-    teacher = browser_on(laptop).new_page(ignore_https_errors=True)
+    teacher = browser_on(laptop).new_page()
     teacher.goto(next(line for line in printed if "/link/" in line), timeout=60_000)
+    teacher.get_by_role("link", name="Devices").click()
+    teacher.get_by_role("button", name="Turn on other devices").click()
+    browser = browser_on(phone_host)
+    phone = browser.new_page(ignore_https_errors=True)
+    expect(teacher.locator("#reached")).to_have_text("No device has got through yet.")
+    phone.goto(scan(teacher))
+    expect(teacher.locator("#reached")).to_contain_text(f"A device got through ({PHONE_ADDRESS})")
+    fingerprint = teacher.locator("details code").text_content()
+
+    teacher.get_by_role("link", name="Classes").click()
     teacher.get_by_label("Names, one on each line").fill("Amara\nBen\nChloe")
     teacher.get_by_role("button", name="Read the list").click()
     teacher.get_by_role("button", name="Save the class").click()
@@ -95,18 +105,16 @@ def test_a_phone_on_the_network_scans_a_code_and_its_taps_reach_the_board(hosts,
     teacher.get_by_role("link", name="Links for other observers").click()
     teacher.get_by_role("button", name="Make links").click()
     address = scan(teacher)
-    assert address.startswith(f"https://{LAPTOP_ADDRESS}:8765/link/observer/")
+    assert address.startswith(f"https://{LAPTOP_ADDRESS}:8766/link/observer/")
     teacher.get_by_role("link", name="Board", exact=True).click()
 
-    # The browser warns, and the certificate that the phone gets is the one whose fingerprint was printed.
-    browser = browser_on(phone_host)
+    # The browser warns, and the certificate that the phone gets is the one whose fingerprint was shown.
     with pytest.raises(Error, match="ERR_CERT_AUTHORITY_INVALID"):
         browser.new_page().goto(address)
-    phone = browser.new_page(ignore_https_errors=True)
     phone.goto(address)
-    fetch = f"import ssl; print(ssl.get_server_certificate(('{LAPTOP_ADDRESS}', 8765)))"
+    fetch = f"import ssl; print(ssl.get_server_certificate(('{LAPTOP_ADDRESS}', 8766)))"
     certificate = start(*inside(phone_host), sys.executable, "-c", fetch).stdout.read().strip()
-    assert hashlib.sha256(ssl.PEM_cert_to_DER_cert(certificate)).digest().hex(":").upper() in printed
+    assert hashlib.sha256(ssl.PEM_cert_to_DER_cert(certificate)).digest().hex(":").upper() == fingerprint
 
     phone.get_by_role("group", name="Amara").get_by_role("button", name="Follower").click()
     expect(teacher.locator(".card abbr")).to_have_text(["F"])
@@ -115,4 +123,4 @@ def test_a_phone_on_the_network_scans_a_code_and_its_taps_reach_the_board(hosts,
     expect(phone.locator("#status")).to_contain_text("1 tap is kept on this device")
     ip(phone_host, "link set wlan0 up")
     expect(teacher.locator(".card abbr")).to_have_text(["F", "OT"])
-    assert phone.goto(f"https://{LAPTOP_ADDRESS}:8765/").status == 401
+    assert phone.goto(f"https://{LAPTOP_ADDRESS}:8766/").status == 401

@@ -1,6 +1,6 @@
 """The web application: its routes, limits and error pages."""
 
-from collections.abc import Collection
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Request
@@ -21,6 +21,7 @@ from groupwork.classroom.routes import (
     board,
     class_list,
     classes,
+    devices,
     files,
     observe,
 )
@@ -35,8 +36,11 @@ EXTENSIONS: list[Extension] = [MICROPHONES, PHONES, transcripts.EXTENSION]
 MAX_BODY_BYTES = 2_000_000
 
 
-def create_app(room: Room, hosts: Collection[str]) -> FastAPI:
-    """`hosts` are the names and addresses that the app answers to."""
+def create_app(room: Room) -> FastAPI:
+    """The application that serves a room."""
+    # On Windows these come from the registry, where other programs may have made them text/plain.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app = FastAPI(
         openapi_url=None,
         redirect_slashes=False,
@@ -44,8 +48,8 @@ def create_app(room: Room, hosts: Collection[str]) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.room = room
-    app.add_middleware(Guard, room=room, hosts=hosts)
-    for part in (observe, board, access, classes, class_list, activities, afterwards, files):
+    app.add_middleware(Guard, room=room)
+    for part in (observe, board, access, devices, classes, class_list, activities, afterwards, files):
         app.include_router(part.router)
     for extension in room.extensions:
         app.include_router(extension.router)

@@ -1,6 +1,7 @@
 """Serving other devices: this computer's addresses, and a certificate for them."""
 
 import ipaddress
+import re
 import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,19 +18,11 @@ from groupwork.data.errors import InputError
 from groupwork.formats.output import write_private_file
 
 LOOPBACK = ("127.0.0.1", "localhost")
-_VIRTUAL = (
-    "docker",
-    "br-",
-    "veth",
-    "virbr",
-    "vmnet",
-    "vbox",
-    "utun",
-    "tun",
-    "tailscale",
-    "wg",
-    "hyper-v",
-    "virtual",
+# Linux and macOS give adapters short names, and Windows long ones: "VMware Virtual Ethernet Adapter".
+_VIRTUAL = re.compile(
+    r"^(?:br-|bridge|veth|virbr|u?tun|tap|wg|zt)"
+    r"|docker|virtual|vmware|vmnet|vbox|hyper-v|parallels|tailscale|wireguard|wintun|zerotier|vpn|bluetooth",
+    re.I,
 )
 
 
@@ -66,16 +59,21 @@ class Certificate:
         return self
 
 
-def own_addresses() -> list[str]:
-    """This computer's IPv4 addresses, the likeliest first, as its network adapters list them."""
-    found = [
-        (adapter.nice_name.lower().startswith(_VIRTUAL), ipaddress.ip_address(ip.ip))
+def own_addresses() -> dict[str, str]:
+    """This computer's IPv4 addresses, the likeliest first, each with the name of its network adapter."""
+    found = {
+        ip.ip: adapter.nice_name
         for adapter in ifaddr.get_adapters()
         for ip in adapter.ips
-        if isinstance(ip.ip, str)
-    ]
-    found.sort(key=lambda entry: (entry[0], entry[1].is_link_local))
-    return [str(address) for _, address in found if not address.is_loopback]
+        if isinstance(ip.ip, str) and not ipaddress.ip_address(ip.ip).is_loopback
+    }
+
+    def doubts(address: str) -> tuple[bool, bool, bool]:
+        # An address that ends in .1 is usually that of a network which this computer made up itself.
+        virtual = bool(_VIRTUAL.search(found[address]))
+        return ipaddress.ip_address(address).is_link_local, virtual, address.endswith(".1")
+
+    return {address: found[address] for address in sorted(found, key=doubts)}
 
 
 def own_certificate(folder: Path, hosts: Sequence[str]) -> Certificate:

@@ -3,8 +3,7 @@
 import asyncio
 import logging
 import shutil
-import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
@@ -12,15 +11,15 @@ from pathlib import Path
 
 from groupwork.classroom.extension import Extension
 from groupwork.classroom.live.board import Boards
+from groupwork.classroom.network import Network
+from groupwork.classroom.running_app import claim
 from groupwork.classroom.short_term import ShortTermStore
 from groupwork.classroom.store import links
 from groupwork.classroom.store.backup import Restored
-from groupwork.classroom.store.database import Database, disk_full
+from groupwork.classroom.store.database import DATABASE, Database
 from groupwork.classroom.store.taps import TapWriter
 from groupwork.classroom.teacher_model import TeacherModels
 from groupwork.data.errors import InputError
-
-DATABASE = "classroom.sqlite3"
 
 
 def private_folder(named: Path) -> Path:
@@ -39,7 +38,8 @@ class Room:
     """Everything that the routes share.
 
     Attributes:
-        address: Where other devices reach the app, or None if they cannot.
+        network: Whether and where other devices reach the app.
+        stop: Ends the server that serves this room.
         scratch: A private folder for uploads, emptied at each start.
         cookie: The name of the teacher's cookie.
         short_term: What one page leaves for the next, such as a class list that is still to be checked.
@@ -49,20 +49,14 @@ class Room:
 
     def __init__(self, folder: Path, extensions: Sequence[Extension] = ()) -> None:
         self.folder, self.extensions = private_folder(folder), extensions
-        self.address: str | None = None
-        self.db = Database(self.folder / DATABASE)
-        # SQLite's lock works on every system, and ends with the process however that ends.
-        self._lock = sqlite3.connect(self.folder / "lock", timeout=0, check_same_thread=False)
+        self._lock = claim(self.folder)
         try:
-            self._lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
+            self.db = Database(self.folder / DATABASE)
+        except BaseException:
             self._lock.close()
-            self.db.close()
-            if disk_full(error):
-                raise
-            raise InputError(
-                f"The app is already running on {self.folder}. Use that one, or stop it."
-            ) from None
+            raise
+        self.network = Network(self.folder)
+        self.stop: Callable[[], None] = lambda: None
         self.scratch = self.folder / "groupwork-uploads"
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir()
@@ -78,6 +72,11 @@ class Room:
         self.last_restore: Restored | None = None
         self.version = 0
         self._news = asyncio.Event()
+
+    @property
+    def address(self) -> str | None:
+        """Where other devices reach the app, or None if they cannot."""
+        return self.network.address
 
     def announce(self) -> None:
         """Wake the boards. The app does so after every successful write. Call it from the event loop."""

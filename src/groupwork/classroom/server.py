@@ -1,22 +1,21 @@
 """Starting the app on a port."""
 
+import asyncio
 import gc
 import os
-import re
 import signal
-import socket
 import sys
 from pathlib import Path
 
 import uvicorn
 
 from groupwork.classroom.app import EXTENSIONS, create_app
-from groupwork.classroom.lan import LOOPBACK, Certificate, own_addresses, own_certificate
+from groupwork.classroom.lan import LOOPBACK, Certificate
+from groupwork.classroom.network import checked_host, listening_socket, server_config
 from groupwork.classroom.room import Room
+from groupwork.classroom.running_app import publish_origin, sign_in_link
 from groupwork.classroom.store import links
 from groupwork.data.errors import InputError
-
-SIGN_IN_S = 12 * links.HOUR_S
 
 
 def tune_process() -> None:
@@ -28,7 +27,11 @@ def tune_process() -> None:
 
 
 class Server:
-    """The app, listening but not yet answering. Port 0 takes any free one."""
+    """The app, listening but not yet answering. Port 0 takes any free one.
+
+    With `lan` it speaks HTTPS to the whole network. Without, it speaks HTTP to this computer, and the
+    teacher can add a listener for other devices. With `or_any_port`, a port that is taken is no error.
+    """
 
     def __init__(
         self,
@@ -37,56 +40,45 @@ class Server:
         lan: bool = False,
         certificate: Certificate | None = None,
         address: str | None = None,
+        or_any_port: bool = False,
     ) -> None:
         if (certificate or address) and not lan:
             raise InputError("A certificate or an address is for other devices. Add --lan.")
-        if address and not re.fullmatch(r"[A-Za-z0-9.-]+", address):
-            raise InputError(
-                f'"{address}" is not a host name or IPv4 address. Leave out https:// and the port.'
-            )
-        named = certificate.checked().names if certificate else []
-        others = [*filter(None, [address]), *named, *own_addresses()] if lan else []
-        hosts = list(dict.fromkeys([*others, *LOOPBACK]))
+        address = checked_host(address) if address else None
+        certificate = certificate.checked() if certificate else None
         self.room = Room(folder, EXTENSIONS)
+        self.room.stop = self.stop
         try:
-            self._socket = socket.create_server(("" if lan else LOOPBACK[0], port), backlog=2048)
+            self._socket = listening_socket("" if lan else LOOPBACK[0], port, or_any_port)
         except OSError as error:
             self.room.close()
             reason = os.strerror(error.errno or 0)
             raise InputError(f"Port {port} cannot be used: {reason}. Choose another with --port.") from None
-        # Accepted connections inherit this. Without it, each small answer waits 40 ms for an acknowledgement.
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = self._socket.getsockname()[1]
-        self.certificate = (certificate or own_certificate(self.room.folder, hosts)) if lan else None
+        if lan:
+            self.room.network.admit(self.port, certificate, address)
+        self.certificate = self.room.network.certificate
         self.origin = f"{'https' if lan else 'http'}://{LOOPBACK[0]}:{self.port}"
-        if lan and hosts[0] not in LOOPBACK:
-            self.room.address = f"https://{hosts[0]}:{self.port}"
         self.room.db.run("DELETE FROM links WHERE kind = ?", links.SIGN_IN)
-        token = links.issue(self.room.db, links.SIGN_IN, SIGN_IN_S)
-        self.sign_in_link = self.origin + links.link_path(links.SIGN_IN, token)
-        config = uvicorn.Config(
-            create_app(self.room, hosts),
-            ssl_certfile=self.certificate.path if self.certificate else None,
-            ssl_keyfile=self.certificate.key if self.certificate else None,
-            access_log=False,  # Paths hold tokens.
-            log_config=None,
-            log_level="error",
-            proxy_headers=False,
-            server_header=False,
-            ws="none",
-            timeout_keep_alive=30,
-            timeout_graceful_shutdown=5,
-        )
-        self._server = uvicorn.Server(config)
+        self.sign_in_link = sign_in_link(self.room.db, self.origin)
+        publish_origin(self.room.folder, self.origin)
+        self._server = uvicorn.Server(server_config(create_app(self.room), self.certificate))
 
     def run(self) -> None:
         """Answer until Ctrl-C or `stop`."""
         try:
             self.room.refit_soon()
-            self._server.run([self._socket])
+            asyncio.run(self._serve())
         finally:
             self._socket.close()
             self.room.close()
+
+    async def _serve(self) -> None:
+        try:
+            await self._server.serve([self._socket])
+        finally:
+            self.room.network.turn_off()
+            await self.room.network.wait_closed()
 
     def stop_on_signals(self) -> None:
         """Let a shutdown or a closed terminal end the app as Ctrl-C does. Call it in the main thread."""

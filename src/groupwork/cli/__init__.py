@@ -29,15 +29,20 @@ def build_app() -> typer.Typer:
     """The Typer application, with the commands of every module in `MODULES`."""
     app = typer.Typer(
         help="Rate student group work from coded observations, explain why and suggest what to change.",
-        no_args_is_help=True,
+        epilog="With no command, it opens the classroom app.",
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(lambda: None)
+    app.callback(invoke_without_command=True)(_open_app_by_default)
     for name in MODULES:
         import_module(f"groupwork.cli.{name}").add_commands(app)
     return app
+
+
+def _open_app_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        import_module("groupwork.cli.serve").open_app()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -17,7 +17,7 @@ from groupwork.data.errors import InputError
 
 def every_route(app, lesson, token):
     values = {"activity_id": lesson.id, "group_id": lesson.groups["Group 1"], "token": token}
-    paths = get_openapi(title="routes", version="1", routes=create_app(app.room, []).routes)["paths"]
+    paths = get_openapi(title="routes", version="1", routes=create_app(app.room).routes)["paths"]
     routes = [(method, path) for path, methods in paths.items() for method in methods]
     routes += [("get", "/static/app.css"), ("get", "/link/observer/{token}/static/app.css"), ("get", "/docs")]
     assert len(routes) > 45

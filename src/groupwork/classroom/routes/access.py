@@ -1,4 +1,4 @@
-"""Signing in and out, and the links that the teacher hands out."""
+"""Signing in, and the links that the teacher hands out."""
 
 import time
 from collections import Counter
@@ -28,38 +28,6 @@ def sign_in(request: Request, room: TheRoom, link: TheLink) -> Response:
     response, token = go_to("/"), links.issue(room.db, links.TEACHER, links.SESSION_S)
     secure = request.url.scheme == "https"
     response.set_cookie(room.cookie, token, max_age=links.SESSION_S, httponly=True, secure=secure)
-    return response
-
-
-@router.get("/devices")
-def devices(request: Request, room: TheRoom) -> Response:
-    return _devices(request, room, None)
-
-
-@router.post("/devices")
-def add_device(request: Request, room: TheRoom) -> Response:
-    token = links.issue(room.db, links.SIGN_IN, DEVICE_LINK_S)
-    return _devices(request, room, full_link(request, room, links.SIGN_IN, token))
-
-
-def _devices(request: Request, room: Room, url: str | None) -> Response:
-    signed_in = room.db.rows(
-        "SELECT 1 FROM links WHERE kind = ? AND expires_at > ?", links.TEACHER, time.time()
-    )
-    return page(request, "devices.html", url=url, address=room.address, signed_in=len(signed_in))
-
-
-@router.post("/devices/sign-out-others")
-def sign_out_others(room: TheRoom, link: TheLink) -> Response:
-    room.db.run("DELETE FROM links WHERE kind IN (?, ?) AND id != ?", links.TEACHER, links.SIGN_IN, link.id)
-    return go_to("/devices")
-
-
-@router.post("/devices/sign-out")
-def sign_out(room: TheRoom, link: TheLink) -> Response:
-    room.db.run("DELETE FROM links WHERE id = ?", link.id)
-    response = go_to("/")
-    response.delete_cookie(room.cookie)
     return response
 
 

@@ -3,7 +3,6 @@
 import logging
 import re
 import traceback
-from collections.abc import Collection
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -33,12 +32,10 @@ _log = logging.getLogger("groupwork.classroom")
 class Guard:
     """Paths under `/link/KIND/TOKEN/` need that link. Every other path needs the teacher's cookie."""
 
-    def __init__(self, app: ASGIApp, room: Room, hosts: Collection[str]) -> None:
-        self.app, self.room, self.hosts = app, room, {host.lower() for host in hosts}
+    def __init__(self, app: ASGIApp, room: Room) -> None:
+        self.app, self.room = app, room
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            return await self.app(scope, receive, send)
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
         request, started = Request(scope), False
@@ -69,8 +66,8 @@ class Guard:
     def _refuse(self, request: Request) -> Response | None:
         """The refusal or redirection that a request gets, or None if it may pass."""
         headers, host = request.headers, request.headers.get("host", "")
-        if re.sub(r":\d+$", "", host).lower() not in self.hosts:
-            return refusal(request, 403, "Open the app at the address that it printed when it started.")
+        if re.sub(r":\d+$", "", host).lower() not in self.room.network.hosts:
+            return refusal(request, 403, "Open the app at the address that it shows under Devices.")
         own = f"{request.scope['scheme']}://{host}"
         foreign = headers.get("origin", own) != own or headers.get("sec-fetch-site") in (
             "cross-site",

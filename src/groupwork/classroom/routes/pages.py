@@ -55,9 +55,13 @@ def refusal(request: Request, status: int, message: str) -> Response:
         return JSONResponse({"error": message}, status)
     if request.scope.get("state", {}).get("root"):
         return page(request, "refusal.html", status, message=message)
-    # Whoever is not let in cannot fetch the style sheet either, so it goes into the page.
+    return unlinked_page(request, "refusal.html", status, message=message)
+
+
+def unlinked_page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    """A page that fetches nothing more, for a browser that is not let in or an app that is stopping."""
     styles = files("groupwork.classroom").joinpath("static/app.css").read_text(encoding="utf-8")
-    response = page(request, "refusal.html", status, message=message, styles=styles)
+    response = page(request, template, status, styles=styles, root=None, teacher=False, **values)
     response.headers["content-security-policy"] = (
         "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
     )

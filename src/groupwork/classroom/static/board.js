@@ -76,7 +76,7 @@ function dismissedRow(card, { id, who }) {
   };
   const undo = element(
     "button",
-    { type: "button", ariaLabel: `Undo: advise ${about} again`, onclick },
+    { type: "button", "aria-label": `Undo: advise ${about} again`, onclick },
     "Undo",
   );
   return element("li", { className: "entry muted" }, `Advice for ${about} is dismissed.`, undo);
@@ -116,7 +116,7 @@ function drawCard(group) {
   drawTalk(node, group, (action, fields) => act(card, action, fields));
   fill(part(".dismissed"), group.dismissed, (reply) => dismissedRow(card, reply));
   part(".unveil").hidden = !group.veiled;
-  part(".why").ariaLabel = `Why? The evidence for ${group.name}`;
+  part(".why").setAttribute("aria-label", `Why? The evidence for ${group.name}`);
   const own = part("select");
   if (own && own !== document.activeElement) own.value = ratings.of(group.id) ?? group.own_rating ?? "";
   return node;

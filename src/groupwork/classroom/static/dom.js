@@ -1,7 +1,12 @@
 // Building and changing elements. Text only ever goes in as text.
 
+/** `role` and `aria-*` are set as attributes, since older browsers have no properties for them. */
 export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(properties)) {
+    if (name === "role" || name.startsWith("aria-")) made.setAttribute(name, value);
+    else made[name] = value;
+  }
   made.append(...children);
   return made;
 }

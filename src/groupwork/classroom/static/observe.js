@@ -4,6 +4,7 @@ import { Clock } from "./clock.js";
 import { element, fill, minutesAndSeconds, paint, setText } from "./dom.js";
 import { Outbox } from "./outbox.js";
 import { PendingRatings } from "./pending.js";
+import { randomId } from "./random.js";
 import { getJson, pause, saving } from "./server.js";
 
 const byId = (id) => document.getElementById(id);
@@ -85,7 +86,7 @@ function keep(tap) {
 function record(student, code) {
   if (!student || !code || closed()) return;
   const tap = {
-    id: crypto.randomUUID(),
+    id: randomId(),
     group: group().id,
     student: student.id,
     code: code.name,
@@ -129,7 +130,7 @@ function studentRow(student, index) {
       element(
         "small",
         {},
-        i < 9 ? element("kbd", { ariaHidden: true }, i + 1) : "",
+        i < 9 ? element("kbd", { "aria-hidden": true }, i + 1) : "",
         code.short === code.name ? "" : ` ${code.name}`,
       ),
     );
@@ -146,7 +147,7 @@ function studentRow(student, index) {
     "li",
     {},
     who,
-    element("div", { className: "codes", role: "group", ariaLabel: student.name }, ...buttons),
+    element("div", { className: "codes", role: "group", "aria-label": student.name }, ...buttons),
   );
 }
 
@@ -162,9 +163,9 @@ function drawStudents(now) {
       : last?.code;
     setText(item.querySelector(".now"), left > 0 ? counting : state.hold_s ? "unobserved" : "");
     item.classList.toggle("chosen", index === row);
-    if (oneAtATime) item.firstChild.ariaPressed = index === row;
+    if (oneAtATime) item.firstChild.setAttribute("aria-pressed", index === row);
     for (const [i, button] of item.querySelectorAll(".codes button").entries()) {
-      button.ariaPressed = left > 0 && state.codes[i].name === last.code;
+      button.setAttribute("aria-pressed", left > 0 && state.codes[i].name === last.code);
       button.disabled = closed();
     }
   }
@@ -216,7 +217,7 @@ function drawGroups(now) {
   for (const [i, { id }] of groups.entries()) {
     const last = groupTaps(id).find((tap) => tap.code);
     const minutes = last && Math.max(0, Math.floor((now - last.at) / 60));
-    byId("groups").children[i].ariaPressed = id === group().id;
+    byId("groups").children[i].setAttribute("aria-pressed", id === group().id);
     setText(
       byId("groups").children[i].lastChild,
       last ? (minutes ? `${minutes} min ago` : "just now") : "not yet",
@@ -270,7 +271,8 @@ function onKey(event) {
   } else if (["ArrowUp", "ArrowDown"].includes(event.key)) {
     row = (row + step + students.length) % students.length || 0;
   } else if (step) {
-    showGroup(state.groups.at((state.groups.indexOf(group()) + step) % state.groups.length).id);
+    const { groups } = state;
+    showGroup(groups[(groups.indexOf(group()) + step + groups.length) % groups.length].id);
   } else if (["u", "U", "z"].includes(event.key)) {
     undo();
   } else {

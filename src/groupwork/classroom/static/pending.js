@@ -1,5 +1,6 @@
 // Changes that wait on this device until the server has them: the teacher's ratings, a student's Stop.
 
+import { randomId } from "./random.js";
 import { post } from "./server.js";
 
 export class Pending {
@@ -17,7 +18,7 @@ export class Pending {
 
   /** Keeps a change, and resolves after the first attempt to send it. */
   put(path, fields = {}) {
-    const change = { id: crypto.randomUUID(), path, fields, madeMs: Date.now() };
+    const change = { id: randomId(), path, fields, madeMs: Date.now() };
     localStorage.setItem(this.prefix + change.id, JSON.stringify(change));
     return this.send();
   }

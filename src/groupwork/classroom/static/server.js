@@ -4,9 +4,12 @@ const UNREACHABLE = "The laptop cannot be reached. Check the Wi-Fi, and that the
 
 /** Throws an Error with a message for people, and with `status` if the server answered. */
 export async function ask(url, options = {}, seconds = 10) {
+  // Safari has AbortSignal.timeout only from 16. The limit covers reading the answer too, so it is left to run.
+  const limit = new AbortController();
+  setTimeout(() => limit.abort(), seconds * 1000);
   let response;
   try {
-    response = await fetch(url, { signal: AbortSignal.timeout(seconds * 1000), ...options });
+    response = await fetch(url, { signal: limit.signal, ...options });
   } catch {
     throw new Error(UNREACHABLE);
   }

@@ -11,6 +11,7 @@ from typing import Any
 
 from groupwork.data.errors import InputError
 
+DATABASE = "classroom.sqlite3"
 MIGRATIONS = Path(__file__).with_name("migrations")
 APPLICATION_ID = 0x67727077
 CHECKPOINT_S = 1.0
