@@ -22,8 +22,10 @@ from groupwork.classroom.routes import (
     class_list,
     classes,
     devices,
+    dropped,
     files,
     observe,
+    rubrics,
 )
 from groupwork.classroom.routes.guard import Guard
 from groupwork.classroom.routes.pages import refusal
@@ -49,7 +51,19 @@ def create_app(room: Room) -> FastAPI:
     )
     app.state.room = room
     app.add_middleware(Guard, room=room)
-    for part in (observe, board, access, devices, classes, class_list, activities, afterwards, files):
+    for part in (
+        observe,
+        board,
+        access,
+        devices,
+        classes,
+        class_list,
+        activities,
+        afterwards,
+        files,
+        dropped,
+        rubrics,
+    ):
         app.include_router(part.router)
     for extension in room.extensions:
         app.include_router(extension.router)

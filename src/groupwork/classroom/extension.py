@@ -32,7 +32,8 @@ class Extension:
         notes: The board's lines for a lesson at a moment, by group id. It runs at every update.
         events: A lesson's further events for reports and exports, with the columns `group_id`,
             `student_id`, `layer`, `code`, `start_s` and `end_s`, and any other of a study's.
-        report: The HTML report on dropped files, pseudonymised if asked; None if they are not its kind.
+        report: The HTML report on dropped files, given whether to pseudonymise and the speakers to leave
+            out; None if they are not its kind.
         accepts: What it adds to the list of files that can be dropped.
         refit: Renews what it has learned. It runs in the background at the start and after a deletion.
         refusal: Its own answer to a refused request, given the message; None for the app's usual one.
@@ -42,7 +43,7 @@ class Extension:
     tabs: Mapping[str, str] = field(default_factory=dict)
     notes: Callable[[Database, Lesson, float], Mapping[str, Sequence[Note]]] | None = None
     events: Callable[[Database, Lesson], pl.DataFrame] | None = None
-    report: Callable[[Sequence[Path], bool], str | None] | None = None
+    report: Callable[[Sequence[Path], bool, Sequence[str]], str | None] | None = None
     accepts: str | None = None
     refit: Callable[[Database], None] | None = None
     refusal: Callable[[Request, str], Response | None] | None = None

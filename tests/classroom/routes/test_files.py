@@ -227,7 +227,7 @@ def test_an_exported_zip_can_be_dropped_back_in(app, observed, to):
 
 
 def test_a_zip_of_several_studies_is_not_merged(app):
-    data = zipped({"rubric-1/events.csv": "a", "rubric-2/other.csv": "b"})
+    data = zipped({"spring/events.csv": "a", "autumn/other.csv": "b"})
     assert "several folders" in app.teacher.post("/files/report", files={"files": ("a.zip", data)}).text
 
 

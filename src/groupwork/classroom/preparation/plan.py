@@ -76,3 +76,17 @@ def save_plan(db: Database, class_id: str, plan: Plan, seating: Mapping[str, str
     with db.write() as connection:
         connection.execute("UPDATE classes SET plan = ? WHERE id = ?", [plan.model_dump_json(), class_id])
         connection.executemany("UPDATE students SET planned_group = ? WHERE id = ? AND class_id = ?", groups)
+
+
+def replace_planned_rubric(db: Database, old_id: str, new_id: str) -> None:
+    """Give the new version of a rubric to each class whose next activity would have had the old."""
+    with db.write() as connection:
+        for class_id, rubric in connection.execute(
+            "SELECT id, coalesce(json_extract(plan, '$.rubric'), (SELECT rubric_id || '/' || layer "
+            "FROM activities WHERE class_id = classes.id ORDER BY started_at DESC)) FROM classes"
+        ).fetchall():
+            if rubric and rubric.startswith(old_id):
+                connection.execute(
+                    "UPDATE classes SET plan = json_set(plan, '$.rubric', ?) WHERE id = ?",
+                    [new_id + rubric.removeprefix(old_id), class_id],
+                )

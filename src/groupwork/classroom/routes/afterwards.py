@@ -51,7 +51,9 @@ def report(room: TheRoom, lesson: TheLesson, save: bool = False) -> Response:
     room.teacher_models.refit()
     html = lesson_report(room.db, room.teacher_models, lesson, room.extensions)
     name = file_name(f"{lesson.class_name} {lesson.name}")
-    return download(html, f"{name}-report.html") if save else report_page(html)
+    here = f"/activities/{lesson.id}"
+    links = {"Back to the activity": f"{here}/afterwards", "Save this report": f"{here}/report?save=true"}
+    return download(html, f"{name}-report.html") if save else report_page(html, links)
 
 
 @router.get(ACTIVITY + "/cards")

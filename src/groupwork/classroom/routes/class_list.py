@@ -11,7 +11,7 @@ from groupwork.classroom.preparation.list_layout import Layout, guess_layout, st
 from groupwork.classroom.preparation.list_lines import group_name, read_lines
 from groupwork.classroom.preparation.list_tables import ListTable, file_tables, pasted_tables
 from groupwork.classroom.room import Room
-from groupwork.classroom.routes.dependencies import TheRoom
+from groupwork.classroom.routes.dependencies import TheForm, TheRoom
 from groupwork.classroom.routes.pages import go_to, page
 from groupwork.classroom.store import roster
 from groupwork.data.errors import InputError
@@ -21,8 +21,6 @@ from groupwork.formats.text import encoding_notes
 router = APIRouter(prefix="/class-lists")
 Text = Annotated[str, Form()]
 Column = Annotated[int | None, BeforeValidator(lambda text: text or None), Query()]
-# The page has three fields for each row, which is more than a form may have by default.
-MAX_FIELDS = 20_000
 
 
 @dataclass(frozen=True)
@@ -43,16 +41,6 @@ def _draft(room: TheRoom, key: str) -> Draft:
     if draft := room.short_term.get(key, Draft):
         return draft
     raise InputError("This list is saved already, or has waited over an hour. See your classes.")
-
-
-async def _checked_entries(request: Request) -> list[roster.Entry]:
-    """The ticked lines of the page, as she has left them."""
-    form = await request.form(max_fields=MAX_FIELDS)
-    return [
-        (str(form.get(f"name-{line}", "")), group_name(str(form.get(f"group-{line}", ""))) or None)
-        for line in (field.removeprefix("keep-") for field, value in form.items() if value == "on")
-        if f"keep-{line}" in form
-    ]
 
 
 TheDraft = Annotated[Draft, Depends(_draft)]
@@ -121,12 +109,10 @@ def _lines(room: Room, draft: Draft, table: ListTable, layout: Layout) -> dict[s
 
 
 @router.post("/{key}")
-def save_list(
-    room: TheRoom,
-    key: str,
-    draft: TheDraft,
-    entries: Annotated[list[roster.Entry], Depends(_checked_entries)],
-) -> Response:
+def save_list(room: TheRoom, key: str, draft: TheDraft, form: TheForm) -> Response:
+    """Save the ticked lines of the page, as she has left them."""
+    ticked = [name.removeprefix("keep-") for name in form if name.startswith("keep-") and form[name] == "on"]
+    entries = [(form.get(f"name-{n}", ""), group_name(form.get(f"group-{n}", "")) or None) for n in ticked]
     if not entries:
         raise InputError("Nobody is ticked. Choose the column with the names, or tick the students.")
     if draft.class_id:

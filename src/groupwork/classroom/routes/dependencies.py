@@ -19,6 +19,13 @@ async def _link(request: Request) -> Link:
     return link
 
 
+async def _form(request: Request) -> dict[str, str]:
+    # A class list has three fields for each row, which is more than a form may have by default.
+    form = await request.form(max_fields=20_000)
+    return {name: value for name, value in form.items() if isinstance(value, str)}
+
+
+TheForm = Annotated[dict[str, str], Depends(_form)]
 TheRoom = Annotated[Room, Depends(_room)]
 TheLink = Annotated[Link, Depends(_link)]
 

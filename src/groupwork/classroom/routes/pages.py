@@ -73,8 +73,13 @@ def go_to(path: str) -> Response:
     return RedirectResponse(path, 303)
 
 
-def report_page(html: str) -> Response:
-    """A self-contained report. The sandbox keeps its inline styles and scripts away from the app."""
+def report_page(html: str, links: Mapping[str, str]) -> Response:
+    """A self-contained report, under a bar of `links` by their titles.
+
+    The sandbox keeps its inline styles and scripts away from the app.
+    """
+    bar = _TEMPLATES.get_template("report_links.html").render(links=links)
+    html = html.replace("<body>", f"<body>{bar}", 1)
     policy = (
         "sandbox allow-scripts allow-downloads allow-modals; default-src 'none'; img-src data:; "
         "style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-ancestors 'none'"

@@ -1,5 +1,6 @@
 """Files that the teacher sends, put where the readers can open them."""
 
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from fastapi import UploadFile
 
 from groupwork.classroom.store.database import disk_full
 from groupwork.data.errors import InputError
+from groupwork.data.words import natural_key
 from groupwork.formats.archive import Archive
 from groupwork.formats.text import check_size
 
@@ -43,15 +45,26 @@ def saved(scratch: Path, files: Sequence[UploadFile]) -> Iterator[list[Path]]:
             raise InputError(*faults) from None
 
 
-def unzipped(files: list[UploadFile]) -> list[UploadFile]:
-    """The files in a zip that was dropped alone, such as an export, or else the files themselves."""
+def unzipped(files: list[UploadFile]) -> list[list[UploadFile]]:
+    """The files of each study: those that were dropped or, of a zip dropped alone, those in each folder.
+
+    Only the app's own export, which has a folder for each rubric, may have several.
+    """
     name = PureWindowsPath(files[0].filename or "").name
     if len(files) > 1 or not name.lower().endswith(".zip"):
-        return files
+        return [files]
     archive = Archive(files[0].file.read(), name)
     check_size(f"{name}, unpacked,", sum(part.file_size for part in archive.parts), MAX_DROP_BYTES)
     parts = {PureWindowsPath(part.filename): part for part in archive.parts if not part.is_dir()}
     shown = [path for path in parts if not path.name.startswith(".")]
-    if len({path.parent for path in shown}) != 1:
+    folders = sorted({path.parent for path in shown}, key=lambda folder: natural_key(str(folder)))
+    if not folders or (len(folders) > 1 and not all(re.fullmatch(r"rubric-\d+", f.name) for f in folders)):
         raise InputError(f"{name} is empty or has several folders. Unzip it, and drop in one folder's files.")
-    return [UploadFile(BytesIO(archive.read(parts[path])), filename=path.name) for path in shown]
+    return [
+        [
+            UploadFile(BytesIO(archive.read(parts[path])), filename=path.name)
+            for path in shown
+            if path.parent == folder
+        ]
+        for folder in folders
+    ]

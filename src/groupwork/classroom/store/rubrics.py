@@ -39,6 +39,11 @@ def store_rubric(db: Database, rubric: Rubric) -> str:
     return rubric_id
 
 
+def remove_rubric(db: Database, rubric_id: str) -> None:
+    """Remove a rubric, unless an activity has used it."""
+    db.run("DELETE FROM rubrics WHERE id = ? AND id NOT IN (SELECT rubric_id FROM activities)", rubric_id)
+
+
 @lru_cache(maxsize=64)
 def stored_rubric(settings: str) -> Rubric:
     """The rubric in a row's `settings`."""
