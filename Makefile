@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without compiled bytecode, every process that a test starts would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel lowest
+.PHONY: app demo test lint wheel lowest
 
 demo: .venv/core
 	$(BIN)/groupwork demo
@@ -19,6 +19,11 @@ lint: .venv/all node_modules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm run --silent lint
+
+# Builds the self-contained folder dist/groupwork/, and tries it.
+app: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt uv
+	UV=$(BIN)/uv PYTHON=$(BIN)/python bash bundle/build
 
 # Builds the wheel, and tries it without PyTorch in a clean environment outside the checkout.
 wheel: .venv/all

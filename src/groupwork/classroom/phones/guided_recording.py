@@ -6,7 +6,6 @@ from typing import Any
 
 import polars as pl
 
-from groupwork.api import movement
 from groupwork.classroom.phones.models import keep_model
 from groupwork.classroom.phones.storage import stored_signal
 from groupwork.classroom.store.database import Database, insert
@@ -96,6 +95,8 @@ def guided_samples(db: Database, class_id: str) -> tuple[pl.DataFrame, set[str]]
 
 def train(db: Database, class_id: str) -> None:
     """Fit the class's model on its guided recordings, and score it on students held out."""
+    from groupwork.api import movement
+
     samples, phones = guided_samples(db, class_id)
     if samples["label"].n_unique() < 2:
         raise InputError("Only one movement has been recorded. Record at least one more.")

@@ -3,15 +3,19 @@
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-from groupwork.api import movement
 from groupwork.classroom.store.database import Database, insert
 from groupwork.data.errors import InputError
-from groupwork.movement.methods.recogniser import Recogniser
+
+if TYPE_CHECKING:  # It brings scikit-learn, which the app starts without.
+    from groupwork.movement.methods.recogniser import Recogniser
 
 
-def open_model(file: bytes, scratch: Path) -> Recogniser:
+def open_model(file: bytes, scratch: Path) -> "Recogniser":
     """The model in a file's bytes, if it suits phones that are worn any way round."""
+    from groupwork.api import movement
+
     with TemporaryDirectory(dir=scratch) as folder:
         path = Path(folder) / "That file"
         path.write_bytes(file)
@@ -48,7 +52,7 @@ class Models:
         self.db, self.scratch = db, scratch
         self._opened: dict[str, tuple[str, Recogniser]] = {}
 
-    def of(self, class_id: str) -> Recogniser | None:
+    def of(self, class_id: str) -> "Recogniser | None":
         """The class's model, if it has one."""
         with self.db.read() as connection:
             row = connection.execute(

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,8 +23,10 @@ from groupwork.data.arrays import Floats
 from groupwork.data.errors import InputError
 from groupwork.movement.events.live import Stream
 from groupwork.movement.events.rule import EventRule
-from groupwork.movement.methods.recogniser import Recogniser
 from groupwork.movement.windows import WINDOW_S, Windows
+
+if TYPE_CHECKING:  # It brings scikit-learn, which the app starts without.
+    from groupwork.movement.methods.recogniser import Recogniser
 
 CLOCK_SLACK_S = 5
 MOST_HZ = 1000
@@ -45,7 +47,7 @@ class Activity:
     lesson: Lesson
     on: bool
     takes: list[guided_recording.Take]
-    model: Recogniser | None
+    model: "Recogniser | None"
 
     def check(self, student_id: str) -> None:
         """Raise `ClosedError` unless the student may be recorded."""

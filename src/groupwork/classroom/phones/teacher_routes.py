@@ -19,7 +19,6 @@ from groupwork.classroom.store.lessons import Lesson
 from groupwork.data.errors import InputError
 from groupwork.formats.output import file_name, table_bytes
 from groupwork.movement.labels import CASUAL, COMMUNICATIVE, OTHER
-from groupwork.movement.methods.recogniser import recalls
 from groupwork.movement.readers.samples import FILE, as_samples
 
 router = APIRouter(prefix="/activities/{activity_id}/phones")
@@ -50,6 +49,8 @@ def _state(room: Room, lesson: Lesson) -> dict[str, Any]:
 
 @router.get("")
 def phones_page(request: Request, room: TheRoom, lesson: TheLesson) -> Response:
+    from groupwork.movement.methods.recogniser import recalls  # The app starts without scikit-learn.
+
     activity = receiver_of(room).activity(lesson.id)
     phones = summary.phones_of(room.db, lesson)
     earlier = room.db.rows(

@@ -64,7 +64,8 @@ def _completed(
     if pending and not _INSIDE_JOB.get() and (client := cluster.CLIENT.get()):
         yield from cluster.run_on_workers(client, _timed, pending[0][0], [job[1:] for job in pending])
         return
-    if _INSIDE_JOB.get() or len(pending) < 2:
+    # The self-contained app has no Python program that workers could be started with.
+    if _INSIDE_JOB.get() or len(pending) < 2 or getattr(sys, "frozen", False):
         jobs = 1
     done = 0
     # One thread each, here as in the workers: it is faster on small arrays, and gives the same sums.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from groupwork.data.errors import InputError
 from groupwork.data.signal import Signal
 from groupwork.movement import CONFIDENCE, FALSE_PER_HOUR
 from groupwork.movement.labels import is_other
-from groupwork.movement.methods.recogniser import Recogniser
 from groupwork.movement.windows import (
     HOP_S,
     WINDOW_S,
@@ -19,6 +18,9 @@ from groupwork.movement.windows import (
     segment_windows,
     sliding_windows,
 )
+
+if TYPE_CHECKING:  # It brings scikit-learn, which the app starts without.
+    from groupwork.movement.methods.recogniser import Recogniser
 
 MIN_WINDOWS = 3
 """So many consecutive windows must vote for one movement before it can become an event."""
@@ -66,7 +68,7 @@ class EventRule:
 
     @classmethod
     def for_model(
-        cls, model: Recogniser, false_per_hour: float | None = None, confidence: float | None = None
+        cls, model: "Recogniser", false_per_hour: float | None = None, confidence: float | None = None
     ) -> Self:
         """The model's threshold for a rate of false events, or a least probability if one is given.
 
@@ -87,7 +89,7 @@ class EventRule:
             )
         return cls(threshold=model.curve_.at(false_per_hour).threshold)
 
-    def votes(self, model: Recogniser, windows: Windows) -> list[Vote | None]:
+    def votes(self, model: "Recogniser", windows: Windows) -> list[Vote | None]:
         """Each window's vote; None where it is unfamiliar, too improbable, or ordinary activity."""
         probabilities, familiar, strength = model.score_windows(windows)
         best, probability = probabilities.argmax(axis=1), probabilities.max(axis=1)
@@ -169,7 +171,7 @@ def window_batches(signal: Signal) -> Iterator[tuple[float, Windows]]:
             yield start_s + first * HOP_S, windows[first : first + _BATCH]
 
 
-def find_movements(model: Recogniser, signal: Signal, rule: EventRule) -> list[Movement]:
+def find_movements(model: "Recogniser", signal: Signal, rule: EventRule) -> list[Movement]:
     """The events in a recording of x, y and z, at the recording's own times."""
     tracker, by_start = EventTracker(), {}
     for start_s, windows in window_batches(signal):
@@ -179,7 +181,7 @@ def find_movements(model: Recogniser, signal: Signal, rule: EventRule) -> list[M
     return list(by_start.values())
 
 
-def label_segments(model: Recogniser, signal: Signal, rule: EventRule, segment_s: float) -> list[Movement]:
+def label_segments(model: "Recogniser", signal: Signal, rule: EventRule, segment_s: float) -> list[Movement]:
     """The paper's way with real group work: at most one movement for each segment, which it then fills."""
     spans, windows = segment_windows(signal, segment_s)
     spans = np.clip(spans, signal.t_s[0], signal.t_s[-1])
