@@ -6,6 +6,7 @@ import sys
 from platformdirs import user_cache_path
 
 from groupwork.cli import main
+from groupwork.cli.output import warn
 
 # PyInstaller's launcher points this at the bundle's libraries, which the user's browser must not load.
 os.environ.pop("LD_LIBRARY_PATH", None)
@@ -17,9 +18,7 @@ os.environ["MPLCONFIGDIR"] = str(user_cache_path("groupwork") / "matplotlib")
 try:
     main()
 except ModuleNotFoundError as error:
-    print(
-        f"This needs {error.name}, which the download leaves out. Install groupwork with uv.", file=sys.stderr
-    )
+    warn(f"This needs {error.name}, which the download leaves out. Install groupwork with uv.")
     sys.exit(2)
 except SystemExit as stop:
     # After a double click the window closes with the program, before its message can be read.

@@ -35,7 +35,7 @@ def try_the_app(program: Path, home: Path) -> float:
             assert "javascript" in browser.open(f"{origin}static/teacher.js").headers["content-type"]
             assert "Zoë Ng" in visit(f"{origin}class-lists", {"names": "Name,Group\nZoë Ng,1\nAl Li,1"})[1]
             board, _ = visit(f"{origin}try", {})
-            assert "<svg" in visit(board.replace("/board", "/report"))[1]
+            assert "Group 1" in visit(board.replace("/board", "/report"))[1]
             assert "Turn off other devices" in visit(f"{origin}devices/on", {})[1]
             again = subprocess.run([program], env=environment, capture_output=True, check=True, timeout=120)
             assert re.search(f"{origin}link/signin/", again.stdout.decode())

@@ -245,6 +245,12 @@ def test_every_page_is_accessible_and_fits_at_both_sizes(app, observed, device):
     paths += [app.start(layer="behaviour").link("Group 1")]
     paths += [class_path + part for part in ("", "/students", "/progress")]
     paths += [f"{observed.path}/{part}" for part in activity]
+    dropped = app.teacher.post(
+        "/files/report", files={"files": ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:03.000\n<v Al>Hi")}
+    )
+    listed = app.read_list("Name,Group\nAnn,1\nAnn,2\nPage 1 of 1,")
+    paths += [dropped.url.path, listed.url.path, "/quit", f"/rubrics/{observed.lesson.rubric_id}"]
+    app.teacher.post("/devices/on")
     page, faults = device(LAPTOP), []
     page.goto(app.server.sign_in_link)
     for path in paths:
@@ -257,14 +263,11 @@ def test_every_page_is_accessible_and_fits_at_both_sizes(app, observed, device):
             # Colours are the same at both sizes, and take the longest to check.
             options = {
                 "resultTypes": ["violations"],
+                "runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"],
                 "rules": {"color-contrast": {"enabled": size is LAPTOP}},
             }
             found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
-            faults += [
-                (path, v["id"], v["nodes"][0]["html"])
-                for v in found
-                if v["impact"] in ("serious", "critical")
-            ]
+            faults += [(path, v["id"], v["nodes"][0]["html"]) for v in found]
             if page.evaluate("document.documentElement.scrollWidth") > size["width"]:
                 faults.append((path, "too wide", size))
     assert faults == []

@@ -28,7 +28,9 @@ def test_a_lesson_from_a_pasted_list_to_cards(app, firefox):
     wait = WebDriverWait(firefox, 60, 0.05, [StaleElementReferenceException]).until
 
     def usable(path):
-        return wait(lambda _: next((e for e in firefox.find_elements(By.XPATH, path) if e.is_enabled()), None))
+        return wait(
+            lambda _: next((e for e in firefox.find_elements(By.XPATH, path) if e.is_enabled()), None)
+        )
 
     def press(words):
         usable(f"//*[self::a or self::button][normalize-space()='{words}']").click()

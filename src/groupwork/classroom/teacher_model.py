@@ -5,8 +5,8 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from groupwork.api.collaboration import experiment
 from groupwork.classroom.observations import GroupObservations, observe_group
 from groupwork.classroom.store.database import Database, NotFoundError
 from groupwork.classroom.store.lessons import Lesson, SchemeId, load_lesson
@@ -14,8 +14,10 @@ from groupwork.classroom.store.taps import PAPER, read_taps
 from groupwork.classroom.studies import StudyBuilder
 from groupwork.classroom.table_talk import read_table_talk
 from groupwork.collaboration.coverage import without_sparse_layers
-from groupwork.collaboration.models.estimators import RaterEstimator
 from groupwork.data.words import count
+
+if TYPE_CHECKING:
+    from groupwork.collaboration.models.estimators import RaterEstimator
 
 FEWEST_RATINGS = 8
 _log = logging.getLogger("groupwork.classroom")
@@ -41,7 +43,7 @@ class Fit:
     ratings: int
     too_early: int
     outcome: str = "too few"
-    model: RaterEstimator | None = None
+    model: "RaterEstimator | None" = None
     tests: tuple[tuple[int, int], ...] = ()
     groups: int = 0
 
@@ -71,7 +73,7 @@ class TeacherModels:
     def _fit_for(self, lesson: Lesson) -> Fit | None:
         return self._fits.get(lesson.scheme_id) if self._erasures == self._db.erasures else None
 
-    def model(self, lesson: Lesson) -> RaterEstimator | None:
+    def model(self, lesson: Lesson) -> "RaterEstimator | None":
         """The model that rates a lesson, or None where the rubric's rule applies."""
         fit = self._fit_for(lesson)
         return fit.model if fit else None
@@ -159,6 +161,8 @@ def _train(fit: Fit, rated: Sequence[GroupObservations]) -> Fit:
             blind_levels[observed.group.id] = fit.scale.index(blind[-1])
     study = builder.study(rated[0].lesson.rubric)
     assert study is not None
+    from groupwork.api.collaboration import experiment  # The app starts without scikit-learn.
+
     model, evaluation = experiment(study).train(jobs=1)
     held_out = evaluation.predictions().select("group", "task", "predicted").rows() if evaluation else []
     fair = [(group, task, predicted) for group, task, predicted in held_out if task in blind_levels]

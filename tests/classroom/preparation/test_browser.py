@@ -32,7 +32,9 @@ def groups_on(page):
 
 
 def test_from_a_spreadsheet_to_printed_cards_by_keyboard_alone(app, teacher):
-    pupils = pl.DataFrame({"Pupil": ["Ng, Chi", "Li, Al", "Oz, Di", "Page 1 of 1"], "House": ["Oak", "Elm", "Oak", None]})
+    pupils = pl.DataFrame(
+        {"Pupil": ["Ng, Chi", "Li, Al", "Oz, Di", "Page 1 of 1"], "House": ["Oak", "Elm", "Oak", None]}
+    )
     file = {"name": "7B.xlsx", "mimeType": "application/zip", "buffer": workbook_bytes({"7B": pupils})}
     reach(teacher, teacher.get_by_label("Or a class list as a file"))
     teacher.get_by_label("Or a class list as a file").set_input_files(file)

@@ -206,13 +206,13 @@ def test_migrations_keep_data_and_run_whole_or_not_at_all(tmp_path, monkeypatch)
     path, scripts = tmp_path / "db", shutil.copytree(database.MIGRATIONS, tmp_path / "scripts")
     monkeypatch.setattr(database, "MIGRATIONS", scripts)
     with closing(Database(path)) as db:
-        db.run("INSERT INTO classes VALUES ('c', '7B', 0)")
+        db.run("INSERT INTO classes (id, name) VALUES ('c', '7B')")
     (scripts / "999.sql").write_text("ALTER TABLE classes ADD room TEXT DEFAULT 'lab'; NONSENSE")
     with pytest.raises(InputError):
         Database(path)
     (scripts / "999.sql").write_text("ALTER TABLE classes ADD room TEXT DEFAULT 'lab'")
     with closing(Database(path)) as db:
-        assert tuple(db.get("classes", "c")) == ("c", "7B", 0, "lab")
+        assert [db.get("classes", "c")[column] for column in ("name", "room")] == ["7B", "lab"]
     (scripts / "999.sql").unlink()
     with pytest.raises(InputError, match="newer groupwork"):
         Database(path)

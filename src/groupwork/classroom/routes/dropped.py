@@ -8,7 +8,6 @@ from fastapi import APIRouter, Form, UploadFile
 from starlette.responses import Response
 
 from groupwork.api.assessment import APP_MODEL, assess
-from groupwork.api.collaboration import load_model
 from groupwork.classroom.after.export import APP_RATINGS
 from groupwork.classroom.after.page_wording import in_page_words
 from groupwork.classroom.room import Room
@@ -16,6 +15,7 @@ from groupwork.classroom.routes.dependencies import TheRoom
 from groupwork.classroom.routes.pages import download, go_to, report_page
 from groupwork.classroom.routes.uploads import MAX_DROP_BYTES, saved, unzipped
 from groupwork.classroom.store.rubrics import all_rubrics
+from groupwork.collaboration.methods import METHODS
 from groupwork.data.errors import InputError
 from groupwork.data.selection import Selection
 from groupwork.formats.study.source import read_study
@@ -68,7 +68,7 @@ def _report(room: Room, files: list[UploadFile], choices: Choices) -> tuple[str,
             ):
                 return "Talk", in_page_words(html)
         # An export of the app's brings its model, and its ratings follow from that.
-        model = next((load_model(path) for path in paths if path.name == APP_MODEL), None)
+        model = next((METHODS.load(path) for path in paths if path.name == APP_MODEL), None)
         paths = [path for path in paths if path.name not in (APP_MODEL, APP_RATINGS)]
         study = read_study(paths, fallback=all_rubrics(room.db).get(choices.rubric))
     rated = assess(study, model, choices.selection, pseudonymise=choices.pseudonymise)
