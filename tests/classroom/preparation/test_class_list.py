@@ -143,3 +143,8 @@ def test_a_further_list_says_what_it_did(app):
     for sentence in ("Added 1 student: Zoë.", "next activity: Bo (Group 2).", "Already in the class: Ann."):
         assert sentence in said
     assert sorted(row["name"] for row in app.db.rows("SELECT name FROM students")) == ["Ann", "Bo", "Zoë"]
+
+
+def test_a_student_whose_surname_was_stored_first_is_not_added_again(app):
+    class_id = app.start(["Chen, Wei", "Adams Zoe"]).lesson.class_id
+    assert "Nobody was added" in app.add_list("Name,Sex\nWei Chen,F\nZoe Adams,F", class_id=class_id).text

@@ -29,7 +29,6 @@ from groupwork.recording.excerpts import mp3_excerpts, sample_spans
 from groupwork.recording.passages import transcribe_turns
 from groupwork.recording.transcription import Passage, Text, Whisper
 from groupwork.recording.turns import MAX_SPEAKERS, Turn
-from groupwork.talk.coding.ready import is_english
 from groupwork.talk.readers.files import is_audio
 from groupwork.talk.source import read_talk
 
@@ -223,6 +222,8 @@ class _ReportingWhisper(Whisper):
 
 def _read(recording: Recording, path: Path) -> Sequence[tuple[Turn, Text]]:
     """The turns and words of one group's transcript."""
+    from groupwork.talk.coding.ready import is_english
+
     utterances = read_talk(path).utterances
     if utterances.n_unique(["group", "task"]) != 1:
         raise InputError(f"{path.name} must hold the talk of one group in one task. Make a file for each.")

@@ -1,7 +1,7 @@
 """What each row of a class list comes to under a layout: a student, or the reason for leaving it out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -56,6 +56,22 @@ def read_lines(table: ListTable, layout: Layout) -> list[Line]:
     body = [row for row in body if row.cells not in heads]
     lines += _cell_lines(body) if layout.every_cell else _row_lines(body, layout)
     return _mark_repeats(sorted(lines, key=lambda line: line.row), table, titles)
+
+
+def as_in_class(lines: list[Line], class_names: Collection[str]) -> list[Line]:
+    """Spell names as the class does, where only the order differs: "Wei Chen" for its "Chen, Wei"."""
+
+    def words(name: str) -> tuple[str, ...]:
+        return tuple(sorted(normalise_name(name).replace(",", " ").split()))
+
+    listed, known = {normalise_name(line.name) for line in lines}, set(map(normalise_name, class_names))
+    unlisted = {words(name): name for name in class_names if normalise_name(name) not in listed}
+    return [
+        line
+        if normalise_name(line.name) in known
+        else replace(line, name=unlisted.get(words(line.name), line.name))
+        for line in lines
+    ]
 
 
 def group_name(text: str) -> str:

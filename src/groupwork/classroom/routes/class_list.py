@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 from starlette.responses import Response
 
 from groupwork.classroom.preparation.list_layout import Layout, guess_layout, student_sheet, title_row
-from groupwork.classroom.preparation.list_lines import group_name, read_lines
+from groupwork.classroom.preparation.list_lines import as_in_class, group_name, read_lines
 from groupwork.classroom.preparation.list_tables import ListTable, file_tables, pasted_tables
 from groupwork.classroom.room import Room
 from groupwork.classroom.routes.dependencies import TheForm, TheRoom
@@ -97,8 +97,8 @@ def read_again(
 
 def _lines(room: Room, draft: Draft, table: ListTable, layout: Layout) -> dict[str, Any]:
     with room.db.read() as connection:
-        known = {normalise_name(s.name) for s in roster.students_of(connection, draft.class_id).values()}
-    lines = read_lines(table, layout)
+        names = [student.name for student in roster.students_of(connection, draft.class_id).values()]
+    lines, known = as_in_class(read_lines(table, layout), names), set(map(normalise_name, names))
     return {
         "draft": draft,
         "students": [line for line in lines if not line.left_out],

@@ -9,7 +9,6 @@ import polars as pl
 
 from groupwork.data.study import TASK
 from groupwork.data.transcript import UNKNOWN_SPEAKER, Transcript
-from groupwork.talk.coding.ready import is_english
 from groupwork.talk.listening import moments as find
 from groupwork.talk.listening.moments import Moment
 from groupwork.talk.listening.roles import Role, RoleScheme, roles_by_step, talking_steps, time_steps
@@ -190,6 +189,8 @@ def _without_doubtful_speakers(transcript: Transcript) -> Transcript:
 
 def _in_english(utterances: pl.DataFrame, language: str | None) -> bool:
     """Whether every speaker's words read as English, and no recording was heard as another language."""
+    from groupwork.talk.coding.ready import is_english
+
     by_speaker = utterances.group_by("student").agg(pl.col("text").drop_nulls())["text"].to_list()
     talkative = [texts for texts in by_speaker if sum(map(len, texts)) > 400]
     everything = utterances["text"].drop_nulls().to_list()

@@ -8,6 +8,7 @@ and otherwise gets no role.
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from groupwork.data.rubric import Rubric, TalkRole
 from groupwork.data.transcript import WORD_S
 from groupwork.talk.listening.moments import Moment
 from groupwork.talk.listening.utterances import Utterance
-from groupwork.talk.roles.detector import RoleDetector
+
+if TYPE_CHECKING:
+    from groupwork.talk.roles.detector import RoleDetector
 
 # In a minute with fewer words than this from the whole group, nobody gets a role.
 FEWEST_GROUP_WORDS = 12
@@ -48,7 +51,7 @@ class RoleScheme:
     codes: dict[TalkRole, str]
 
     @classmethod
-    def learned(cls, detector: RoleDetector) -> "RoleScheme":
+    def learned(cls, detector: "RoleDetector") -> "RoleScheme":
         """A trained detector's layer. It gives the roles itself, so no code stands for anything here."""
         return cls(detector.layer, detector.rubric.layers[detector.layer].step_s, {})
 
