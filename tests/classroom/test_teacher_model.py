@@ -69,7 +69,7 @@ def test_an_export_carries_the_apps_ratings_and_model(app, rated, run, tmp_path)
 
 def test_a_failed_refit_after_a_deletion_leaves_no_model(app, rated, monkeypatch):
     assert app.room.teacher_models.refit()[0].model
-    monkeypatch.setattr("groupwork.classroom.teacher_model.experiment", lambda _: 1 / 0)
+    monkeypatch.setattr("groupwork.api.collaboration.experiment", lambda _: 1 / 0)
     app.teacher.post(f"/students/{rated.students['S0']}/delete").raise_for_status()
     assert app.room.teacher_models.model(rated.lesson) is None
     assert "could not learn" in app.teacher.get("/agreement").text

@@ -83,7 +83,7 @@ def test_the_sample_groups_are_rated_as_she_edits(teacher):
     teacher.keyboard.type("0.865\n")
     expect(teacher.locator(".samples")).to_contain_text("Group A: Superb")
     teacher.get_by_role("button", name="Save the rubric").click()
-    expect(teacher.get_by_role("status")).to_contain_text("My rubric is saved")
+    expect(teacher.get_by_text("My rubric is saved")).to_be_visible()
 
 
 def test_a_page_whose_script_is_refused_says_so(teacher):

@@ -82,7 +82,8 @@ def edited_rubric(
         raise InputError("There is nothing left to tap. Keep at least one role.")
     if len(ratings) == 1:
         raise InputError("One rating tells no groups apart. Keep at least two.")
-    settings = base.settings() | {"name": name}
+    settings = base.settings()
+    settings["name"] = name
     settings["layers"][layer]["codes"] = _codes(base, layer, codes)
     ratings, cuts = _in_order(ratings)
     taken = {normalise_name(row.name) for row in ratings}

@@ -73,7 +73,7 @@ def check_list(
         # A column with no title is known by its first few cells.
         if cells := [row.cell(column)[:30] for row in table.rows if row.cell(column)]:
             columns[column] = (titles and titles.cell(column)[:60]) or f"{'; '.join(cells[:2])}..."
-    shown = {"key": key, "sheet": sheet, "layout": layout, "columns": columns}
+    shown: dict[str, Any] = {"key": key, "sheet": sheet, "layout": layout, "columns": columns}
     return page(request, "class_list.html", **shown, **_lines(room, draft, table, layout))
 
 
