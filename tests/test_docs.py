@@ -249,6 +249,11 @@ def test_analysing_a_coded_study(follow, run):
     assert [task["basis"] for task in found["tasks"]] == ["simulated"] * 117
 
 
+def test_reading_course_feedback(follow):
+    assert "Slow down (3)" in follow("feedback.md")
+    assert "What most students ask for" in Path("feedback.html").read_text()
+
+
 def test_building_a_detector(follow):
     follow("detectors.md")
     assert pl.read_csv("events.csv")["code"].to_list() == ["nodding", "clapping", "nodding"]
