@@ -87,7 +87,8 @@ def meaning(name, wordings):
     first_user = {text: user for user, text in reversed(wordings.items())}
     if name in VARYING and len(first_user) > 1:
         return " ".join(f"`{user}`: {text}" for user, text in wordings.items() if first_user[text] == user)
-    return wordings.get("assess") or wordings.get("train") or Counter(wordings.values()).most_common(1)[0][0]
+    main = next((user for user in ("assess", "train", "predict") if user in wordings), None)
+    return wordings[main] if main else Counter(wordings.values()).most_common(1)[0][0]
 
 
 def optional_flags(options):
@@ -135,9 +136,12 @@ def documented_parameters(function):
 
 def call(name, function):
     parameters = list(inspect.signature(function).parameters)
-    if set(FOLD_PARAMETERS) <= set(parameters):
-        parameters = [*(parameter for parameter in parameters if parameter not in FOLD_PARAMETERS), "…"]
-    return f"{name}({', '.join(parameters).replace('settings', '**settings')})"
+    shown = [parameter for parameter in parameters if parameter != "settings"]
+    if set(FOLD_PARAMETERS) <= set(shown):
+        shown = [*(parameter for parameter in shown if parameter not in FOLD_PARAMETERS), "…"]
+    if "settings" in parameters:
+        shown.append("**settings")
+    return f"{name}({', '.join(shown)})"
 
 
 def python_reference():
