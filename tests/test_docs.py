@@ -43,6 +43,7 @@ OPTION_SETS = {
 VARYING = {
     "--by",
     "--method",
+    "--modality",
     "--offset",
     "--student",
     "--unit",

@@ -25,7 +25,7 @@ FalsePerHour = Annotated[
     Option(min=0, help=f"Set the threshold for so many false events an hour; {FALSE_PER_HOUR:g} by default."),
 ]
 Confidence = Annotated[
-    float | None, Option(min=0, max=1, help="In place of that threshold, say nothing below this probability.")
+    float | None, Option(min=0, max=1, help="In place of a threshold, say nothing below this probability.")
 ]
 Unit = Annotated[str | None, Option(help="m/s2, g or mg, where the file does not say.")]
 Gravity = Annotated[str | None, Option(help="included or removed, where it cannot be told.")]
