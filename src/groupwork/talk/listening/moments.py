@@ -19,7 +19,7 @@ LONGEST_PAUSE_S = 30.0
 HOSTILE_SUSPECT, HOSTILE_LIKELY, HOSTILE_ALONE = 0.25, 0.6, 0.93
 # A passing remark is no drift: an off-topic moment is a run of likely utterances, of which this many, with
 # this many words, have content and are very likely.
-OFF_TOPIC_LIKELY, OFF_TOPIC_CERTAIN, OFF_TOPIC_UTTERANCES, OFF_TOPIC_WORDS = 0.5, 0.85, 4, 25
+OFF_TOPIC_LIKELY, OFF_TOPIC_CERTAIN, OFF_TOPIC_UTTERANCES, OFF_TOPIC_WORDS = 0.6, 0.9, 4, 25
 FEWEST_DOMINANT_S = 45.0
 # A task like this may call for words that sound hostile, so they are shown but held against nobody.
 _ACTED = re.compile(
