@@ -12,6 +12,7 @@ from playwright.sync_api import sync_playwright
 
 # Each picture's report, and how many pixels of its top are shown.
 PICTURES = {
+    "listening.png": ("volcano.html", 1000),
     "researchers.png": ("report.html", 752),
     "feedback.png": ("feedback.html", 595),
     "detectors.png": ("eve.html", 420),

@@ -16,8 +16,6 @@ from groupwork.talk.listening.weights import logistic_weights
 
 # Log-odds for each unit of cosine similarity to the task, and the similarity that says nothing either way.
 SIMILARITY_WEIGHT, NEUTRAL_SIMILARITY = 12.0, 0.1
-# With no task to be unlike, chatter would score this much lower than it does with one.
-UNTOLD_LOG_ODDS = 0.5
 # Log-odds for each unit of log(1 + words): remarks on the task tend to be longer than asides.
 LENGTH_WEIGHT, NEUTRAL_WORDS = 0.5, 5
 # The chance that a group stays on, or off, the topic from one utterance to the next.
@@ -41,8 +39,6 @@ def off_topic_probabilities(embeddings: Vectors, words: Ints, topic: str | None)
     own -= LENGTH_WEIGHT * (np.log1p(words.clip(max=2 * NEUTRAL_WORDS)) - np.log1p(NEUTRAL_WORDS))
     if topic and (parts := _topic_parts(topic)):
         own -= SIMILARITY_WEIGHT * ((embeddings @ embed(parts).T).max(axis=1) - NEUTRAL_SIMILARITY)
-    else:
-        own += UNTOLD_LOG_ODDS
     own = np.where(words > 0, own, 0.0)
     # "Yeah" and "OK" belong to whatever is being discussed, so they say little of their neighbours.
     influence = own.clip(-MOST_INFLUENCE, MOST_INFLUENCE) * np.minimum(words / NEUTRAL_WORDS, 1)
