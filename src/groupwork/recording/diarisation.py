@@ -119,9 +119,14 @@ def voices_distinct(segments: Sequence[Segment], clusters: Clusters, expected: i
     weights = column(segments, "alone_s") * own
     if weights[clusters.margins > _CLEAR_MARGIN].sum() <= _CLEAR_SHARE * weights.sum():
         return False
-    if np.median(column(segments, "decay_db")[weights > 0]) >= _CLEAR_DECAY_DB:
+    if not is_noisy_room(list(compress(segments, weights > 0))):
         return True
     return bool(expected and len(np.unique(clusters.labels[own])) >= expected)
+
+
+def is_noisy_room(segments: Sequence[Segment]) -> bool:
+    """Whether other talk or echo fills the gaps in the group's speech."""
+    return bool(np.median(column(segments, "decay_db")) < _CLEAR_DECAY_DB)
 
 
 def _analyse(models: SpeakerModels, window: Window) -> tuple[list[Segment], float, float]:

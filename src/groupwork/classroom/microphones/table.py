@@ -26,6 +26,7 @@ from groupwork.classroom.store.talk import (
     touch,
 )
 from groupwork.recording.audio import RATE, Samples
+from groupwork.recording.known_voices import classify_known_voices
 from groupwork.recording.live import LiveDiariser
 from groupwork.recording.transcription import Passage
 from groupwork.recording.turns import PAUSE_S, Turn, join_turns
@@ -182,7 +183,9 @@ class LiveTable:
             self._context = recent[-CONTEXT:] if erasures == self._erasures else []
 
     def _live_diariser(self) -> LiveDiariser:
-        self._diariser = self._diariser or LiveDiariser(self._models.speakers, step_s=LONGEST_STEP_S)
+        self._diariser = self._diariser or LiveDiariser(
+            self._models.speakers, step_s=LONGEST_STEP_S, cluster=classify_known_voices
+        )
         return self._diariser
 
     def _take_step(self) -> Chunk:

@@ -160,8 +160,7 @@ class Database:
             # The rows are already overwritten, so a disk with no room for a new copy is no reason to fail.
             with suppress(sqlite3.OperationalError):
                 self._writer.execute("VACUUM")
-            with self._checkpoint_lock:  # SQLite skips a checkpoint while another is running.
-                self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            self._empty_log()
         self.after_erase()
 
     @contextmanager
@@ -170,6 +169,10 @@ class Database:
         with self._lock:
             with self.write(edit=False) as connection:
                 yield connection
+            self._empty_log()
+
+    def _empty_log(self) -> None:
+        with self._checkpoint_lock:  # SQLite skips a checkpoint while another is running.
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def delete(self, table: str, row_id: str) -> sqlite3.Row:

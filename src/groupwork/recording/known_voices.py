@@ -1,0 +1,76 @@
+"""Telling enrolled voices apart in a noisy room, where clustering finds the noise as readily as the voices.
+
+Each segment goes to the enrolled speaker whose centroid is nearest by cosine similarity. The centroids start
+from the samples and then learn from the talk, by a few rounds of expectation-maximisation.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from groupwork.data.arrays import Floats, Ints
+from groupwork.recording.clustering import Clusters, cluster_segments
+from groupwork.recording.diarisation import is_noisy_room
+from groupwork.recording.segments import Segment, column
+
+_CEPSTRUM_SHARE, _CEPSTRAL_COEFFICIENTS = 0.55, 300
+_ROUNDS, _INVERSE_TEMPERATURE = 3, 10.0
+# How much a segment's fit counts toward that of the others in its run of speech.
+_RUN_WEIGHT = 0.5
+# Brings margins of cosine similarity to the scale of clustering's, by which `voices_distinct` judges them.
+_MARGIN_SCALE = 2.0
+_USUAL_S, _TOUCHING_S = 1.3, 0.03
+
+
+def classify_known_voices(segments: Sequence[Segment], speakers: int | None, enrolled: Ints) -> Clusters:
+    """A `Clusterer` for a table at which everyone has enrolled.
+
+    It cannot keep out a visitor's voice. So in a quiet room, or while a speaker has no sample, the work is
+    left to `cluster_segments`.
+    """
+    known, samples = int(enrolled.max(initial=-1)) + 1, len(enrolled)
+    if known < 2 or known != speakers or not is_noisy_room(segments):
+        return cluster_segments(segments, speakers, enrolled)
+    weight = (column(segments, "alone_s") / _USUAL_S).clip(0.05)
+    features, same_run = _features(segments, weight), _same_run(segments, samples)
+    similarity, itself = features @ features.T, np.eye(len(segments))
+    members = np.zeros((len(segments), known))
+    members[np.arange(samples), enrolled] = 1
+    for _ in range(_ROUNDS):
+        weights = members * weight[:, None]
+        # A segment's own run is left out of the centroids, or a wrong guess would confirm itself.
+        cosine = (
+            (similarity * (1 - itself - same_run)) @ weights / np.linalg.norm(weights.T @ features, axis=1)
+        )
+        fit = (itself + _RUN_WEIGHT * same_run) @ (cosine * weight.clip(max=1)[:, None])
+        members[samples:] = softmax(_INVERSE_TEMPERATURE * fit[samples:], axis=1) ** 2
+    labels, ranked = fit.argmax(axis=1), np.sort(fit, axis=1)
+    labels[:samples] = enrolled
+    return Clusters(labels, _MARGIN_SCALE * (ranked[:, -1] - ranked[:, -2]))
+
+
+def _features(segments: Sequence[Segment], weight: Floats) -> Floats:
+    """Embeddings and cepstra side by side, of length 1. Centring takes out the noise that they share."""
+    cepstra = column(segments, "cepstrum")[:, :_CEPSTRAL_COEFFICIENTS]
+    parts = []
+    for vectors, share in (
+        (column(segments, "embedding"), 1 - _CEPSTRUM_SHARE),
+        (cepstra / (cepstra.std(axis=0) + 1e-6), _CEPSTRUM_SHARE),
+    ):
+        centred = vectors - np.average(vectors, axis=0, weights=weight)
+        parts.append(np.sqrt(share) * centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9))
+    return np.hstack(parts)
+
+
+def _same_run(segments: Sequence[Segment], samples: int) -> Floats:
+    """(segments, segments): 1 for two parts of one unbroken run of talk, even across the end of a window."""
+    start_s, end_s, window_s, voice, run_s = (
+        column(segments, name) for name in ("start_s", "end_s", "window_s", "voice", "run_s")
+    )
+    touching = np.abs(start_s[:, None] - end_s) < _TOUCHING_S
+    one_run = (voice[:, None] == voice) & (run_s[:, None] == run_s)
+    linked: Floats = np.where(window_s[:, None] == window_s, one_run, touching | touching.T).astype(float)
+    linked[:samples] = linked[:, :samples] = 0
+    np.fill_diagonal(linked, 0)
+    return linked
