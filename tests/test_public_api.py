@@ -26,11 +26,6 @@ def public_functions():
 
 
 FUNCTIONS = public_functions()
-# Their docstrings do not name every parameter yet.
-UNFINISHED = {
-    f"groupwork.api.feedback.{name}"
-    for name in ("experiment", "load_model", "plan", "predict", "read", "ready_model")
-}
 
 
 def test_the_stub_lists_what_the_package_offers():
@@ -43,10 +38,7 @@ def test_the_stub_lists_what_the_package_offers():
     assert listed == {name: getattr(groupwork, name) for name in groupwork.__all__}
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[pytest.mark.xfail] if name in UNFINISHED else []) for name in FUNCTIONS],
-)
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_public_function_has_typed_parameters_and_a_docstring_that_names_each(name):
     function = FUNCTIONS[name]
     signature, docstring = inspect.signature(function), inspect.getdoc(function) or ""

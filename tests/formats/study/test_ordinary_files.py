@@ -171,9 +171,14 @@ def test_assess_points_from_talk_to_listen(run, tmp_path, name):
 def test_further_columns_change_no_result_whatever_their_titles(run, tmp_path, simulated_study):
     events = simulated_study.events.filter(group=simulated_study.events["group"][0], layer="role")
     titles = ["k", "n", "number", "weight", "own", "case", "track", "step", "level", "from", "to", "quality"]
-    answers = []
+    answers, tables = [], []
     for table in (events, events.with_columns(pl.lit("x").alias(title) for title in titles)):
         table.write_csv(tmp_path / "events.csv")
         rated, agreed = (run(command, tmp_path, "--json").json for command in ("assess", "agreement"))
-        answers.append((rated["tasks"], agreed["layers"], features(tmp_path)["features"].rows()))
+        answers.append((rated["tasks"], agreed["layers"]))
+        tables.append(features(tmp_path)["features"].to_dict(as_series=False))
     assert answers[0] == answers[1]
+    # The features carry the further columns along, beside the same figures.
+    assert {title: tables[1].pop(title) for title in tables[0]} == tables[0]
+    assert set(tables[1]) <= set(titles)
+    assert {cell for column in tables[1].values() for cell in column} == {"x"}

@@ -12,6 +12,7 @@ from xlsxwriter import Workbook
 from groupwork import InputError, read_study
 from groupwork.formats import text
 from groupwork.formats.output import protect_inputs, table_bytes, write_new_files
+from groupwork.formats.tables.delimited import split_cells
 from groupwork.formats.tables.reader import parse_sheets, read_sheets
 from groupwork.formats.tables.values import parse_times
 
@@ -133,6 +134,21 @@ def test_text_survives_saving(rows, suffix):
     table = pl.DataFrame(rows, ["first", "second"], orient="row")
     read = parse_sheets(table_bytes(table, suffix), f"x{suffix}")[0].table({}, [], others=True)
     assert read.drop("_row").rows() == rows
+
+
+@pytest.mark.parametrize("title", ["", "Class 5\n", "Class 5a, week 2\n\n"])
+@pytest.mark.parametrize(
+    ("separator", "rows"),
+    [
+        (",", [("a", "b"), (";", ";")]),
+        (";", [("Stone, Ben", "O'Neil, Al"), ("Li, Cy", "Li, Di")]),
+        ("\t", [("Stone, Ben", "O'Neil, Al"), ("Li, Cy", "Li, Di")]),
+        (";", [("1,5", "2,25")] * 30),
+    ],
+)
+def test_punctuation_in_cells_is_not_taken_for_the_separator(title, separator, rows):
+    saved = title + "\n".join(map(separator.join, [("first", "second"), *rows]))
+    assert split_cells(saved, "x.csv")[0].rows()[-len(rows) :] == rows
 
 
 def test_text_never_becomes_a_formula(tmp_path):

@@ -56,13 +56,18 @@ def _split_quoted(text: str, separator: str, name: str) -> list[list[str]]:
 
 
 def _detect_separator(text: str) -> str:
-    """CleverCSV's choice for the first lines. For a single column it is a tab, which splits nothing."""
-    from clevercsv import Detector
+    """The usual separator that gives the first lines the most regular rows, by CleverCSV's pattern score.
+
+    CleverCSV's full detection also guesses the quotation mark and each cell's type, and cells full of
+    punctuation mislead it. For a single column the answer is a tab, which splits nothing.
+    """
+    from clevercsv.detect_pattern import pattern_score
+    from clevercsv.dialect import SimpleDialect
 
     sample = "\n".join(text[:SAMPLE_CHARACTERS].split("\n")[:SAMPLE_LINES])
-    dialect = Detector().detect(sample, delimiters=list(SEPARATORS))
-    separator = dialect.delimiter if dialect else None
-    return "\t" if not separator or _is_one_column(sample, separator) else separator
+    below_title = re.sub(r'\A[^\t;,|"]*\n', "", sample)
+    separator = max(SEPARATORS, key=lambda each: pattern_score(below_title, SimpleDialect(each, '"', "")))
+    return "\t" if _is_one_column(sample, separator) else separator
 
 
 def _is_one_column(sample: str, separator: str) -> bool:

@@ -88,6 +88,8 @@ def _cues(lines: list[str], timed: list[int], name: str, unpadded: bool) -> tupl
         start, end = (_seconds(timing.groups()[i : i + 4], unpadded) if timing else -1.0 for i in (0, 4))
         if not 0 <= start <= end <= MAX_TASK_S:
             fault = "ends before it starts" if end < start else "is not a usable pair of times"
+            if max(start, end) > MAX_TASK_S:
+                fault += f": a time must be from 0 to {MAX_TASK_S:,.0f} seconds"
             faults.append(f'{place}: "{lines[at][:80]}" {fault}.')
             last_start, last_end = (cues[-1].start_s, cues[-1].end_s) if cues else (0.0, 0.0)
             # Of two times in the wrong order, the one that best follows the last cue is taken as the start.
