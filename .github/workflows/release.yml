@@ -34,14 +34,6 @@ jobs:
       - uses: astral-sh/setup-uv@v6
       - name: Build the app, and try it
         run: bundle/build --listen
-      - name: Run the core tests
-        # Under CI, a test that lacks the real data or Chromium would fail. Here it is skipped.
-        run: |
-          uv pip install --python build/environment -c constraints.txt -e ".[speech,test]"
-          programs=build/environment/bin
-          [[ -d $programs ]] || programs=build/environment/Scripts
-          env -u CI "$programs/pytest" -n auto tests/data tests/formats tests/classroom \
-            --ignore tests/classroom/microphones --ignore-glob '*browser*' --ignore tests/classroom/test_lan.py
       - name: Pack it
         working-directory: dist
         run: |
@@ -55,6 +47,14 @@ jobs:
           name: ${{ env.ARCHIVE }}
           path: dist/${{ env.ARCHIVE }}.*
           if-no-files-found: error
+      - name: Run the core tests
+        # Under CI, a test that lacks the real data or Chromium would fail. Here it is skipped.
+        run: |
+          uv pip install --python build/environment -c constraints.txt -e ".[speech,test]"
+          programs=build/environment/bin
+          [[ -d $programs ]] || programs=build/environment/Scripts
+          env -u CI "$programs/pytest" -n auto tests/data tests/formats tests/classroom \
+            --ignore tests/classroom/microphones --ignore-glob '*browser*' --ignore tests/classroom/test_lan.py
 
   draft:
     if: github.ref_type == 'tag'

@@ -238,6 +238,7 @@ def test_every_page_is_accessible_and_fits_at_both_sizes(app, observed, device):
         "cards",
         "report",
         "phones",
+        "microphones",
         group,
         f"{group}/taps",
     ]

@@ -15,11 +15,13 @@ from groupwork.classroom.network import listening_socket
 def test_with_no_arguments_it_opens_the_app_a_second_start_signs_in_to_it_and_a_button_quits(
     tmp_path, run, monkeypatch
 ):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path))
     opened = []
     monkeypatch.setattr("webbrowser.open", opened.append)
-    # The "browser" prints the link that it is given.
-    environment = os.environ | {"BROWSER": "echo opened %s"}
+    # This "browser" prints the link that it is given.
+    printer = f"'{sys.executable}' -c \"print('opened', __import__('sys').argv[1])\" %s"
+    environment = os.environ | {"BROWSER": printer}
     command = [sys.executable, "-m", "groupwork"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as first:
         try:

@@ -1,5 +1,7 @@
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from groupwork.classroom.preparation.list_layout import guess_layout, student_sheet
 from groupwork.classroom.preparation.list_lines import read_lines
@@ -148,3 +150,26 @@ def test_a_further_list_says_what_it_did(app):
 def test_a_student_whose_surname_was_stored_first_is_not_added_again(app):
     class_id = app.start(["Chen, Wei", "Adams Zoe"]).lesson.class_id
     assert "Nobody was added" in app.add_list("Name,Sex\nWei Chen,F\nZoe Adams,F", class_id=class_id).text
+
+
+CELLS = [
+    "",
+    "Ann",
+    "Ng, Bo",
+    "Name",
+    "Surname",
+    "Group",
+    "Group 1",
+    "Team 2:",
+    "Group 3: Al",
+    "7",
+    "a@b",
+    "-",
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(st.sampled_from(CELLS), min_size=2, max_size=4).filter(any), min_size=1, max_size=6))
+def test_no_row_with_a_name_goes_unseen(rows):
+    lines = lines_of(pasted_tables("\n".join("\t".join(row) for row in [*rows, "xx"])))
+    assert {number for number, row in enumerate(rows, 1) if "Ann" in row} <= {line.row for line in lines}

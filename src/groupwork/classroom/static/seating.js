@@ -31,9 +31,10 @@ async function save() {
   }
 }
 
-function setOrigin(origin, sentence) {
+function setOrigin(origin) {
   form.elements.origin.value = origin;
-  setText(document.getElementById("origin"), sentence);
+  const line = document.getElementById("origin");
+  setText(line, line.dataset[origin]);
 }
 
 /** Deals students out like cards, so that sizes differ by one at most and nobody is alone. */
@@ -43,13 +44,13 @@ function deal() {
   const groups = Math.max(1, Math.min(Math.round(students.length / size), Math.floor(students.length / 2)));
   const shuffled = students.map((seat) => [Math.random(), seat]).sort(([a], [b]) => a - b);
   for (const [i, [, seat]] of shuffled.entries()) seat.value = `Group ${(i % groups) + 1}`;
-  setOrigin("random", "These groups were made at random.");
+  setOrigin("random");
   save();
 }
 
 if (form) {
   form.addEventListener("change", ({ target }) => {
-    if (target.name === "group") setOrigin("own", "These are the groups that you prepared.");
+    if (target.name === "group") setOrigin("own");
     save();
   });
   // Only the button starts the activity.
