@@ -62,7 +62,8 @@ class Server:
         self.room.db.run("DELETE FROM links WHERE kind = ?", links.SIGN_IN)
         self.sign_in_link = sign_in_link(self.room.db, self.origin)
         publish_origin(self.room.folder, self.origin)
-        self._server = uvicorn.Server(server_config(create_app(self.room), self.certificate))
+        self._app = create_app(self.room)
+        self._server = uvicorn.Server(server_config(self._app, self.certificate))
 
     def run(self) -> None:
         """Answer until Ctrl-C or `stop`."""
@@ -74,11 +75,13 @@ class Server:
             self.room.close()
 
     async def _serve(self) -> None:
-        try:
-            await self._server.serve([self._socket])
-        finally:
-            self.room.network.turn_off()
-            await self.room.network.wait_closed()
+        # Two listeners may serve the one app, so neither starts or stops what it holds.
+        async with self._app.router.lifespan_context(self._app):
+            try:
+                await self._server.serve([self._socket])
+            finally:
+                self.room.network.turn_off()
+                await self.room.network.wait_closed()
 
     def stop_on_signals(self) -> None:
         """Let a shutdown or a closed terminal end the app as Ctrl-C does. Call it in the main thread."""

@@ -40,8 +40,9 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
     finally:
         housekeeping.cancel()
-        await run_in_threadpool(service.listener.close)
-        await run_in_threadpool(service.recordings.close)
+        # Ctrl-C would cut short anything that was awaited here, and leave a recording on the disk.
+        service.recordings.close()
+        service.listener.close()
 
 
 async def _keep_house(room: Room, service: Service) -> None:
