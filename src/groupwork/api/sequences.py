@@ -14,7 +14,7 @@ def sequences(
     *,
     lag: int = 1,
     window: int = 4,
-    scope: str = "group",
+    scope: str | None = None,
     by: str | None = None,
     reference: str | None = None,
     classes: str | None = None,
@@ -31,6 +31,7 @@ def sequences(
         window: Codes within this many events of each other occur together.
         scope: Which transitions to describe, draw and compare: those of the whole "group", only those
             "between" two students, or those "within" one student's own codes. Tables hold all three.
+            By default "group", or "within" for states that often start together, as roles by the minute do.
         by: A column of conditions, or "quality", to compare on each transition.
         reference: With `by`, the condition that the others are compared with.
         classes: With `by`, the column that holds each group's class, if it has no usual title.

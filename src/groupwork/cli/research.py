@@ -76,11 +76,13 @@ def sequences(
     chosen: Chosen,
     lag: Annotated[int, Option(help="How many events later the second code comes.")] = 1,
     scope: Annotated[
-        str,
+        str | None,
         Option(
-            metavar="group|between|within", help="The whole group, between students, or within a student."
+            metavar="group|between|within",
+            help="The whole group, between students, or within a student. By default the group, unless "
+            "students' states often start together.",
         ),
-    ] = "group",
+    ] = None,
     window: Annotated[int, Option(help="Codes within this many events occur together.")] = 4,
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Compare the conditions in this column; or quality.")

@@ -128,10 +128,13 @@ def test_one_group_is_described_but_not_tested(study):
     assert all(row["interval"] is None and row["p"] is None for row in result.record()["transitions"])
 
 
-def test_roles_that_start_together_get_a_caution(study_of):
+def test_roles_that_start_together_are_followed_within_each_student(study_of):
     roles = study_of(A="C F C", B="F F OT")
-    assert "start at the same moment" in sequences(roles).cautions[0]
-    assert not sequences(roles, scope="within").cautions
+    result = sequences(roles)
+    assert (result.scope, result.cautions) == ("within", [])
+    reordered = sequences(replace(roles, events=roles.events.reverse()))
+    assert reordered.transitions().equals(result.transitions())
+    assert "start at the same moment" in sequences(roles, scope="group").cautions[0]
 
 
 @pytest.mark.parametrize(

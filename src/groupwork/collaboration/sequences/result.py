@@ -303,7 +303,7 @@ def analyse_sequences(
     *,
     lag: int = 1,
     window: int = 4,
-    scope: str = "group",
+    scope: str | None = None,
     by: str | None = None,
     reference: str | None = None,
     classes: str | None = None,
@@ -333,6 +333,10 @@ def analyse_sequences(
         )
         design = design and design.pseudonymised(pseudonyms, design.column in study.rubric.scales)
         study = replace(study, notes=pseudonyms.study().notes)
+    if scope is None:
+        # Students' states that start together have no order but that of their rows, which shows nothing.
+        unordered = study.rubric.layers[layers[0]].kind == "state" and tied_share(events) >= NOTABLE_TIES
+        scope = "within" if unordered else "group"
     result = Sequences(study, selection, layers[0], lag, window, _scope(scope), events, design)
     if not len(result._by_task[result.scope]):
         raise InputError(
