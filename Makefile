@@ -32,7 +32,7 @@ wheel: .venv/all
 # Tries the lowest version that pyproject.toml allows of each dependency, without PyTorch. Old versions warn
 # about each other, so warnings are no errors here.
 LOWEST_TESTS := tests/cli tests/data tests/formats/tables tests/reports tests/learning/test_estimator.py \
-	tests/learning/test_ngrams.py tests/learning/test_svm.py tests/classroom/test_taps.py \
+	tests/learning/test_ngrams.py tests/learning/test_svm.py tests/classroom/store/test_taps.py \
 	tests/released/test_released_talk.py
 lowest: .venv/all
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest

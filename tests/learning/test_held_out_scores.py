@@ -158,3 +158,16 @@ def test_a_column_that_gives_the_labels_away_is_a_control_that_is_not_beaten(ord
     }.items():
         with pytest.raises(InputError, match=message):
             experiment.evaluate(control=column)
+
+
+def test_a_column_with_fewer_values_than_levels_scores_what_it_predicts():
+    first, second = [0] * 20 + [1] * 18 + [2] * 6, [0] * 10 + [1] * 14 + [2] * 22
+    truth, mission = np.array(first + second), np.repeat([1, 2], [len(first), len(second)])
+    ids = pl.DataFrame({"group": np.arange(len(truth)) % 22, "mission": mission}).cast(pl.String)
+    noise = np.random.default_rng(0).normal(size=(len(truth), 1))
+    experiment = Experiment(
+        OrdinalRegression(), Cases(noise, truth, tuple("abc"), ids, "group", ordered=True)
+    )
+    found = experiment.evaluate(control="mission").scores('the column "mission"')["quadratic_kappa"]
+    low_then_high = metrics.cohen_kappa_score(truth, 2 * (mission - 1), weights="quadratic")
+    assert found.value == pytest.approx(low_then_high)

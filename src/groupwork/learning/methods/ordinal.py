@@ -102,9 +102,13 @@ def matched_cuts(scores: Floats, y: Ints, thresholds: Floats) -> Floats:
 
     The most probable level would hardly ever be a rare one, and the rare low ratings are those that matter.
     With few cases, or for a level that never occurs, the cut stays near the model's threshold.
+    Cases with the same score must share a level, and get the one at their middle rank.
     """
     below = (y[:, None] <= np.arange(len(thresholds))).sum(axis=0)
     support = np.minimum(below, len(y) - below)
     weight = support**2 / (support**2 + 9.0)
-    cuts: Floats = weight * np.quantile(scores, below / len(y)) + (1 - weight) * thresholds
+    distinct, counts = np.unique(scores.round(10), return_counts=True)
+    middle_ranks = counts.cumsum() - (counts + 1) / 2
+    quantiles = np.interp(below / len(y) * (len(y) - 1), middle_ranks, distinct)
+    cuts: Floats = weight * quantiles + (1 - weight) * thresholds
     return np.maximum.accumulate(cuts)
