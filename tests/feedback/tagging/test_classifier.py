@@ -8,7 +8,7 @@ from groupwork.api import feedback
 from groupwork.feedback.read_first import CONCERN
 from groupwork.feedback.tagging import features
 from groupwork.feedback.tagging.classifier import WEIGHTS_FILE, classify, has_grave_phrase
-from groupwork.feedback.tagging.direction import DIRECTIONS
+from groupwork.feedback.tagging.direction import DIRECTIONS, contradicts
 from groupwork.feedback.tagging.fitting import examples_checksum
 from groupwork.feedback.tagging.themes import BUILT_IN
 from groupwork.feedback.tagging.training_examples import named_changes, read_examples
@@ -70,6 +70,27 @@ def test_opposite_requests_are_different_changes():
     ] == []
     assert changes[:2] == ["Slow down", "Speed up"]
     assert set(DIRECTIONS) <= set(named_changes())
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "is_opposite"),
+    [
+        ("Classes are not challenging.", "Make it less difficult", True),
+        ("It isn\u2019t too hard though", "Make it less difficult", True),
+        ("Don't make the course any harder.", "Make it more challenging", True),
+        ("Please don't slow down", "Slow down", True),
+        ("The lectures are not fast enough", "Slow down", True),
+        ("Please do not record the seminars", "Record the lectures", True),
+        ("Make the exams harder", "Make exams fairer", True),
+        ("Don't go too fast", "Slow down", False),
+        ("Please don't rush", "Slow down", False),
+        ("I don't understand please slow down", "Slow down", False),
+        ("We don't need more homework", "Set less work", False),
+        ("They don't record the lectures", "Record the lectures", False),
+    ],
+)
+def test_a_negated_request_is_not_counted_as_its_opposite(text, change, is_opposite):
+    assert contradicts(text, change) == is_opposite
 
 
 def test_concerns_go_by_meaning(tags):
