@@ -12,7 +12,7 @@ from groupwork.learning.text_encoders import load_encoder
 
 __all__ = ["MINILM", "encode_texts", "unit_length"]
 
-BATCH_TOKENS = 512
+BATCH_TOKENS = 256
 # What one more call of the encoder costs, in tokens. A batch takes no more padding than it saves.
 CALL_TOKENS = 24
 

@@ -98,6 +98,7 @@ def _transformers_encoder(name: str) -> TextEncoder:
     if network.main_input_name != "input_ids" or not tokenizer.is_fast:
         raise InputError(f'"{name}" is not a text encoder. Choose one such as {MINILM}.')
     network = network.get_encoder() if network.config.is_encoder_decoder else network
+    _multiply_with_onednn(network)
 
     def hidden_states(ids: Ints, mask: Ints) -> Vectors:
         with torch.inference_mode():
@@ -108,3 +109,18 @@ def _transformers_encoder(name: str) -> TextEncoder:
     return TextEncoder(
         tokenizer.backend_tokenizer, hidden_states, min(MAX_TOKENS, tokenizer.model_max_length)
     )
+
+
+def _multiply_with_onednn(network: Any) -> None:
+    """Run the linear layers on oneDNN, where PyTorch has it. They are nine tenths of an encoder's work.
+
+    PyTorch chooses the library by the layout of a layer's input. Its default, MKL, leaves the widest
+    instructions of AMD's processors unused. The arithmetic is in 32-bit floats either way.
+    """
+    torch = require("torch", "language")
+    if not torch.backends.mkldnn.is_available():
+        return
+    for layer in network.modules():
+        if type(layer) is torch.nn.Linear:
+            layer.register_forward_pre_hook(lambda _, inputs: inputs[0].to_mkldnn())
+            layer.register_forward_hook(lambda _, _inputs, output: output.to_dense())
