@@ -247,6 +247,8 @@ def test_reading_course_feedback(follow):
 def test_building_a_detector(follow):
     follow("detectors.md")
     assert pl.read_csv("events.csv")["code"].to_list() == ["nodding", "clapping", "nodding"]
+    follow("movement.md")
+    assert Path("cy.safetensors").exists()
 
 
 def test_detecting_affect(follow):
