@@ -22,7 +22,8 @@ SPEECH = [
     "tokenizers",
 ]
 LEFT_OUT = [
-    # Only researchers' commands need these: contrast, sequences, and reading EmbracePlus files.
+    # Only researchers' commands need these: contrast, sequences, and reading EmbracePlus and Parquet files.
+    "duckdb",
     "statsmodels",
     "pandas",
     "fastavro",

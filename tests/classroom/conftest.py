@@ -166,6 +166,12 @@ def running(folder, verify=False, **settings):
 
 
 @pytest.fixture
+def run_app():
+    """For a server that stops within the test: with run_app(folder) as app."""
+    return running
+
+
+@pytest.fixture
 def serve():
     """Starts further servers: serve(folder, lan=True)."""
     with ExitStack() as stack:

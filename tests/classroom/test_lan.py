@@ -55,6 +55,8 @@ def hosts(start):
     phone.stdout.readline()
     ip(laptop, f"link add wlan0 type veth peer name wlan0 netns {phone.pid}")
     for host, address in ((laptop, LAPTOP_ADDRESS), (phone, PHONE_ADDRESS)):
+        # An IPv6 address would come a moment later, and Chromium drops its requests at such a change.
+        ip(host, "link set wlan0 addrgenmode none")
         for command in (f"address add {address}/24 dev wlan0", "link set wlan0 up", "link set lo up"):
             ip(host, command)
     return laptop, phone

@@ -41,7 +41,9 @@ def test_with_no_arguments_it_opens_the_app_a_second_start_signs_in_to_it_and_a_
 def test_the_app_starts_without_the_slowest_libraries():
     loaded = "import sys, groupwork.classroom.server; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", loaded], text=True).split()
-    assert {"sklearn", "matplotlib", "pandas"}.isdisjoint(modules)
+    assert {"sklearn", "matplotlib", "pandas", "joblib", "scipy.spatial", "scipy.optimize"}.isdisjoint(
+        modules
+    )
 
 
 def test_a_port_that_is_taken_gives_way_to_a_free_one(app):
@@ -86,3 +88,18 @@ def test_other_devices_are_turned_on_given_another_address_and_turned_off(adapte
     assert app.room.address is None
     assert app.teacher.post("/devices/on").is_success
     assert app.room.network.host == "192.0.2.5"
+
+
+@pytest.mark.parametrize("then", ["nothing", "the activity ends", "she turns them off"])
+def test_other_devices_find_the_app_again_after_a_restart_during_an_activity(
+    adapters, run_app, tmp_path, then
+):
+    with run_app(tmp_path) as app:
+        lesson = app.start()
+        app.teacher.post("/devices/on")
+        link = f"https://127.0.0.1:{app.room.network.port}{lesson.link('Group 1')}"
+        if then != "nothing":
+            app.teacher.post("/devices/off" if "off" in then else f"{lesson.path}/end")
+    with run_app(tmp_path) as app:
+        assert (app.room.address is not None) == (then == "nothing")
+        assert not app.room.address or "Amara" in app.stranger.get(link + "state").text

@@ -70,7 +70,7 @@ def create_app(room: Room) -> FastAPI:
     static = StaticFiles(directory=Path(__file__).with_name("static"))
     app.mount("/static", static)
     app.mount("/link/{kind}/{token}/static", static)
-    for kind in (InputError, RequestValidationError, HTTPException):
+    for kind in (InputError, RequestValidationError, HTTPException, ModuleNotFoundError):
         app.add_exception_handler(kind, _explain)
     return app
 
@@ -80,6 +80,8 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         faults = [f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors()[:5]]
         return refusal(request, 422, " ".join(["Something is missing or wrong.", *faults]))
+    if isinstance(error, ModuleNotFoundError):  # The download has no reader of Parquet files.
+        return refusal(request, 400, f"This needs {error.name}, which this copy of the app does not have.")
     if disk_full(error.__cause__):  # An upload is put on disk as it is parsed.
         return refusal(request, 500, DISK_FULL)
     if isinstance(error, HTTPException):

@@ -75,6 +75,9 @@ class Network:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._chosen = folder, folder / "address"
+        # It holds the port, from when the teacher turns other devices on until she turns them off.
+        self._left_on = folder / "devices-on"
+        self._listener: socket.socket | None = None
         self._second: _SecondServer | None = None
         self._serving: asyncio.Task[None] | None = None
         self._switching = asyncio.Lock()
@@ -120,28 +123,54 @@ class Network:
         self.hosts = self.hosts | {self.host}
         write_private_file(self._chosen, self.host.encode())
 
+    def reopen(self, wanted: bool) -> None:
+        """If other devices were on when the app last stopped and are still `wanted`, open their port again.
+
+        Tables' microphones and waiting taps then find the app with no step by the teacher. `serve` follows.
+        """
+        port = self._left_on.read_text(encoding="utf-8") if self._left_on.exists() else ""
+        self._left_on.unlink(missing_ok=True)
+        if wanted and port.isdecimal():
+            with suppress(InputError):
+                self._open(int(port))
+
     async def turn_on(self, app: ASGIApp, port: int) -> None:
         """Serve `app` to the network, on `port` if it is free."""
         async with self._switching:
-            if self.port is not None:
-                return
-            await self.wait_closed()
-            try:
-                listener = listening_socket("", port, or_any=True)
-            except OSError as error:
-                raise InputError(f"This computer does not let other devices in: {error.strerror}.") from None
-            try:
-                self.admit(listener.getsockname()[1])
-            except BaseException:
-                listener.close()
-                raise
+            if self.port is None:
+                await self.wait_closed()
+                self._open(port)
+                await self.serve(app)
+
+    def _open(self, port: int) -> None:
+        try:
+            listener = listening_socket("", port, or_any=True)
+        except OSError as error:
+            raise InputError(f"This computer does not let other devices in: {error.strerror}.") from None
+        try:
+            write_private_file(self._left_on, str(listener.getsockname()[1]).encode())
+            self.admit(listener.getsockname()[1])
+        except BaseException:
+            listener.close()
+            raise
+        self._listener = listener
+
+    async def serve(self, app: ASGIApp) -> None:
+        """Start answering on the port that has been opened for other devices, if there is one."""
+        listener, self._listener = self._listener, None
+        if listener:
             self._second = _SecondServer(server_config(app, self.certificate))
             self._serving = asyncio.create_task(self._second.serve([listener]))
             while not (self._second.started or self._serving.done()):
                 await asyncio.sleep(0.01)
 
     def turn_off(self) -> None:
-        """Close the listener that `turn_on` opened. Requests that are under way are still answered."""
+        """Close the listener for other devices, and keep it closed at the next start."""
+        self._left_on.unlink(missing_ok=True)
+        self.close()
+
+    def close(self) -> None:
+        """Close the listener for other devices. Requests that are under way are still answered."""
         if self._second:
             self._second.should_exit, self._second = True, None
             self._forget()

@@ -15,6 +15,7 @@ from groupwork.classroom.network import checked_host, listening_socket, server_c
 from groupwork.classroom.room import Room
 from groupwork.classroom.running_app import publish_origin, sign_in_link
 from groupwork.classroom.store import links
+from groupwork.classroom.store.lessons import load_lesson, running_activities
 from groupwork.data.errors import InputError
 
 
@@ -57,13 +58,17 @@ class Server:
         self.port = self._socket.getsockname()[1]
         if lan:
             self.room.network.admit(self.port, certificate, address)
+        else:
+            running = running_activities(self.room.db)
+            real = any(not load_lesson(self.room.db, row["id"]).simulated for row in running)
+            self.room.network.reopen(wanted=real)
         self.certificate = self.room.network.certificate
         self.origin = f"{'https' if lan else 'http'}://{LOOPBACK[0]}:{self.port}"
         self.room.db.run("DELETE FROM links WHERE kind = ?", links.SIGN_IN)
         self.sign_in_link = sign_in_link(self.room.db, self.origin)
         publish_origin(self.room.folder, self.origin)
         self._app = create_app(self.room)
-        self._server = uvicorn.Server(server_config(self._app, self.certificate))
+        self._server = uvicorn.Server(server_config(self._app, self.certificate if lan else None))
 
     def run(self) -> None:
         """Answer until Ctrl-C or `stop`."""
@@ -78,9 +83,10 @@ class Server:
         # Two listeners may serve the one app, so neither starts or stops what it holds.
         async with self._app.router.lifespan_context(self._app):
             try:
+                await self.room.network.serve(self._app)
                 await self._server.serve([self._socket])
             finally:
-                self.room.network.turn_off()
+                self.room.network.close()
                 await self.room.network.wait_closed()
 
     def stop_on_signals(self) -> None:

@@ -15,6 +15,7 @@ import polars as pl
 
 from groupwork.classroom.store.database import Database
 from groupwork.classroom.store.lessons import Group, Lesson
+from groupwork.classroom.store.microphones import settings_of
 from groupwork.classroom.store.roster import Student
 from groupwork.classroom.store.talk import (
     MomentKind,
@@ -30,7 +31,13 @@ from groupwork.data.intervals import intersection, total_s, union, without
 from groupwork.data.transcript import RECORDINGS, UNKNOWN_SPEAKER, UTTERANCES, Transcript
 from groupwork.talk.listening.advice import Suggestion, suggestions
 from groupwork.talk.listening.discussion import Discussion, interpret
-from groupwork.talk.listening.moments import Moment, dominant_speaker, hostile_moments, off_topic_moments
+from groupwork.talk.listening.moments import (
+    Moment,
+    dominant_speaker,
+    hostile_moments,
+    may_be_acted,
+    off_topic_moments,
+)
 from groupwork.talk.listening.roles import RoleScheme, roles_by_step
 from groupwork.talk.listening.utterances import Utterance
 from groupwork.talk.participation import turns
@@ -66,6 +73,7 @@ class TableTalk:
         known: For each student id, the times in which their voice was known at this table.
         reviews: The moments that the teacher has confirmed or rejected.
         over: Whether the lesson has ended, so that all of it counts as recent.
+        topic: The task, in the teacher's words.
     """
 
     lesson: Lesson
@@ -75,6 +83,7 @@ class TableTalk:
     known: dict[str, Floats]
     reviews: Sequence[Review]
     over: bool
+    topic: str
 
     @property
     def end_s(self) -> float:
@@ -105,6 +114,7 @@ class TableTalk:
             self.group.name,
             self.lesson.name,
             self.end_s,
+            topic=self.topic or None,
             utterances=utterances,
             participation=participation,
             heard_s=self.heard_s,
@@ -123,9 +133,8 @@ class TableTalk:
         partly = [s.student for s in discussion.participation.speakers if s.partly_recorded]
         roles = list(discussion.roles)
         if partly:
-            roles += roles_by_step(
-                discussion.utterances, discussion.moments, partly, self.end_s, self._scheme
-            )
+            counted = [m for m in discussion.moments if m.kind != "hostile" or not may_be_acted(self.topic)]
+            roles += roles_by_step(discussion.utterances, counted, partly, self.end_s, self._scheme)
         times: dict[tuple[str, str], list[tuple[float, float]]] = {}
         for role in roles:
             times.setdefault((role.student, role.role), []).append((role.start_s, role.end_s))
@@ -328,4 +337,5 @@ def read_table_talk(db: Database, lesson: Lesson, group: Group, now: float | Non
         return utterance if seated else utterance._replace(student_id=None)
 
     stored = [attributed(u) for u in stored if u.end_s <= until_s + 1]
-    return TableTalk(lesson, group, stored, table, known, reviews, lesson.over(now))
+    topic = settings_of(db, lesson.id).topic
+    return TableTalk(lesson, group, stored, table, known, reviews, lesson.over(now), topic)

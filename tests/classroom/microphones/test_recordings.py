@@ -46,22 +46,22 @@ def test_a_recording_is_heard_deleted_and_named(listened, lesson, sound):
 def test_a_transcript_typed_in_later_makes_its_activity_and_keeps_only_quotes(app, listen_to, speech_models):
     lesson = app.start(size=3, ago_s=1)
     listened = listen_to(lesson)
-    teacher = "Ms Okafor,131,134,Open your zeppelin books\n"
+    insult = "You are both stupid and useless and I hate this whole table."
+    more = "".join(
+        f"{name},{at},{at + 18},{insult}\n" for name, at in (("Abi", 122), ("Rex", 142), ("Dot", 162))
+    )
+    teacher = "Ms Okafor,181,184,Open your zeppelin books\n"
     for _ in range(2):  # The second replaces the first.
-        add(
-            lesson,
-            "red.csv",
-            QUARREL + "Abi,112,130,You are both stupid and useless and I hate this whole table.\n" + teacher,
-        )
+        add(lesson, "red.csv", QUARREL + more + teacher)
         whose = [*(lesson.students[name] for name in ("Amara", "Benedict", "Chiara")), "outsider"]
         app.teacher.post(heard(listened), data={"whose": whose}).raise_for_status()
     card = lesson.card("Group 1")
-    assert lesson.lesson.ended_at - lesson.lesson.started_at == pytest.approx(134)
+    assert lesson.lesson.ended_at - lesson.lesson.started_at == pytest.approx(184)
     assert (card["source"], card["level"] < 2) == ("talk", True)
     [moment] = card["talk"]["moments"]
     assert moment["kind"] == "hostile"
     stored = [row["text"] for row in app.db.rows("SELECT text FROM utterances ORDER BY start_s")]
-    assert len(stored) == QUARREL.count("\n")
+    assert len(stored) == (QUARREL + more).count("\n") - 1
     assert list(filter(None, stored)) == [quote["words"] for quote in moment["quotes"]]
     assert not listened.on_disk("zeppelin")
 

@@ -127,6 +127,26 @@ def test_a_rejected_moment_leaves_the_rating_and_its_words_leave_the_disk(listen
     assert lesson.observed("Group 1").rate(None).score == before
 
 
+def test_words_that_come_while_she_confirms_a_moment_are_erased_with_it(listened, lesson):
+    quarrel(listened)
+    listened.talk(300, 320, ["Amara"], p_hostile=0.99, text=INSULT)
+    lesson.post("moments", "Group 1", kind="hostile", confirmed=True, start_s=240, end_s=299)
+    assert not listened.on_disk("zeppelin")
+
+
+def test_lines_from_a_play_give_nobody_a_hostile_role(listened, lesson):
+    quarrel(listened, speakers=["Benedict", "Amara", "Chiara", "Devendra"])
+    before = set(seconds(lesson, "Benedict"))
+    lesson.post("microphones/topic", topic="Rehearse a role play about bullying.")
+    assert before - set(seconds(lesson, "Benedict")) == {"Conflict Instigator/Disagreeable"}
+    assert lesson.card("Group 1")["talk"]["moments"][0]["kind"] == "hostile"
+
+
+def test_a_short_talk_says_why_it_has_no_rating(listened, lesson):
+    listened.talk(0, 90)
+    assert lesson.card("Group 1")["rating"] == "Too little heard"
+
+
 def test_a_card_rests_on_an_accusation_only_once_it_is_confirmed(listened, lesson):
     quarrel(listened, 120)
     prompt = next(code.prompt for code in lesson.lesson.scheme.codes.values() if "hostile" in code.talk)
@@ -152,6 +172,7 @@ def test_hide_names_hides_quotes_shares_and_advice_about_a_student(listened, les
 def test_words_are_erased_after_a_week_unless_she_keeps_transcripts(listened, lesson, keep):
     lesson.post("microphones/settings", keep_transcripts=keep)
     quarrel(listened)
+    assert (b"zeppelin" in lesson.app.teacher.get("/backup").content) == keep
     for days, kept in ((6, True), (8, keep)):
         listened.db.run("UPDATE utterances SET stored_at = ?", time.time() - days * 86_400)
         tidy(listened.db)
@@ -164,6 +185,7 @@ def test_words_are_erased_after_a_week_unless_she_keeps_transcripts(listened, le
 @pytest.mark.parametrize("speaker", ["Benedict", None])
 @pytest.mark.parametrize("how", ["delete", "never record", "withdraw"])
 def test_a_students_words_go_with_them_and_a_restore_respects_consent(listened, lesson, speaker, how):
+    lesson.post("microphones/settings", keep_transcripts=True)
     quarrel(listened, speakers=[speaker])
     teacher, student = lesson.app.teacher, lesson.students["Benedict"]
     backup = teacher.get("/backup").content

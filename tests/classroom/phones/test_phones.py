@@ -328,6 +328,9 @@ def test_a_recording_replayed_in_a_browser_reaches_the_board(phones, model, page
         phone.evaluate("window.played")
         phones.lesson.post("phones/takes", label="Nodding")
         expect(phone.locator("#cue")).to_contain_text("Nodding")
+        # Stop drops whatever has not been sent.
+        while len(phones.stored("Amara").values) < len(rows):
+            phone.wait_for_event("response")
         phone.get_by_role("button", name="Stop", exact=True).click()
         expect(phone.get_by_role("button", name="Stop", exact=True)).to_be_hidden()
         expect(phone.locator("#stop")).to_be_enabled()

@@ -1,6 +1,9 @@
 import html
+import io
 import re
+import sys
 
+import polars as pl
 import pytest
 
 from groupwork.data.rubric import builtin_rubric
@@ -51,3 +54,10 @@ def test_the_teacher_can_be_left_out_of_a_transcript(app):
 def test_reports_and_refusals_name_no_command_or_option(app, content):
     text = re.sub(r"<(style|script|svg).*?</\1>", "", drop(app, "data.csv", content).text, flags=re.S)
     assert re.findall(r".{30}(?: --[a-z]+|(?:`|<code>)groupwork ).{9}", text) == []
+
+
+def test_a_file_whose_reader_the_download_leaves_out_says_so(app, monkeypatch):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    pl.DataFrame({"student": ["Ann"], "code": ["C"]}).write_parquet(content := io.BytesIO())
+    answer = app.teacher.post("/files/report", files={"files": ("events.parquet", content.getvalue())})
+    assert "needs duckdb, which this copy" in answer.text

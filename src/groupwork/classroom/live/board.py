@@ -7,6 +7,7 @@ from collections import OrderedDict, defaultdict
 from groupwork.classroom.live.group_monitor import RATE_EVERY_S, GroupMonitor
 from groupwork.classroom.store.database import Database
 from groupwork.classroom.store.lessons import Group, load_lesson
+from groupwork.classroom.store.microphones import settings_of
 from groupwork.classroom.store.talk import Microphone, microphones_of
 from groupwork.classroom.store.taps import Tap, read_taps
 from groupwork.classroom.table_talk import read_table_talk
@@ -67,7 +68,13 @@ class Board:
             return None
         # A simulated lesson's talk is stored ahead of its time.
         tick = self.lesson.until(now) // RATE_EVERY_S if self.lesson.simulated else None
-        return microphone.serial, group, self.lesson.over(now), tick
+        return (
+            microphone.serial,
+            group,
+            self.lesson.over(now),
+            tick,
+            settings_of(self.db, self.lesson.id).topic,
+        )
 
     def _due(self, group: Group, now: float) -> bool:
         monitor = self.monitors[group.id]

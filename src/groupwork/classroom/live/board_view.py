@@ -109,6 +109,8 @@ def _no_rating(board: Board, group: Group, veiled: bool) -> str:
     if not (lesson.scheme.weights and lesson.rubric.quality) and board.model is None:
         return "No rating"
     if monitor.talk and not monitor.counted:
+        if not monitor.talk.discussion.unrated:
+            return "Too little heard"
         return "Not rated" if lesson.over() else "Not rated yet"
     return "Rating..." if monitor.counted and monitor.rated_at < 0 and board.behind else "Too little observed"
 

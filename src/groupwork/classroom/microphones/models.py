@@ -1,22 +1,26 @@
-"""The pretrained models that listening needs: which are missing, fetching them, and loading each once."""
+"""The pretrained models that listening needs: which are missing, fetching them, and loading each once.
+
+The speech code is imported only when it is used, since it would double the time to the app's first page.
+"""
 
 import os
 import threading
 from functools import cached_property
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from groupwork.data.errors import InputError
 from groupwork.learning.pretrained import MINILM, ONNX_WEIGHTS, encoder_folder, is_downloaded
-from groupwork.recording.segmentation import PYANNOTE
-from groupwork.recording.segments import SpeakerModels
-from groupwork.recording.threads import thread_count
-from groupwork.recording.transcription import WHISPER, Whisper
+
+if TYPE_CHECKING:
+    from groupwork.recording.live import LiveDiariser
+    from groupwork.recording.segments import SpeakerModels
+    from groupwork.recording.transcription import Whisper
 
 WHISPER_VARIABLE = "GROUPWORK_WHISPER"
 # With fewer cores than this, live sound is written down by a smaller model, which is three times as quick.
 CORES_FOR_THE_USUAL_WHISPER, QUICK_WHISPER = 8, "openai/whisper-base"
 _LIBRARIES = ("ctranslate2", "huggingface_hub", "imageio_ffmpeg", "onnxruntime", "tokenizers")
-_MEGABYTES = {PYANNOTE: 6, MINILM: 90, QUICK_WHISPER: 290, WHISPER: 970}
 NO_EXTRA = (
     'Listening needs the "speech" extra, which is not installed. In the groupwork folder, run '
     'pip install ".[speech]" and start the app again.'
@@ -32,13 +36,22 @@ class SpeechModels:
     """
 
     def __init__(self) -> None:
-        chosen = os.environ.get(WHISPER_VARIABLE)
-        self.recording_whisper = chosen or WHISPER
-        self._live_whisper = chosen or (
-            WHISPER if thread_count() >= CORES_FOR_THE_USUAL_WHISPER else QUICK_WHISPER
-        )
         self.fetching = False
         self.failure: str | None = None
+
+    @property
+    def recording_whisper(self) -> str:
+        """The name of the model that writes down the words of a file."""
+        from groupwork.recording.transcription import WHISPER
+
+        return os.environ.get(WHISPER_VARIABLE) or WHISPER
+
+    @property
+    def _live_whisper(self) -> str:
+        from groupwork.recording.threads import thread_count
+
+        usual = os.environ.get(WHISPER_VARIABLE) or thread_count() >= CORES_FOR_THE_USUAL_WHISPER
+        return self.recording_whisper if usual else QUICK_WHISPER
 
     @property
     def installed(self) -> bool:
@@ -47,6 +60,10 @@ class SpeechModels:
 
     def missing(self) -> list[str]:
         """A line for each model that is not on this computer: its job, its name and its size."""
+        from groupwork.recording.segmentation import PYANNOTE
+        from groupwork.recording.transcription import WHISPER
+
+        megabytes = {PYANNOTE: 6, MINILM: 90, QUICK_WHISPER: 290, WHISPER: 970}
         jobs = {
             self._live_whisper: "Writing down the words during a lesson",
             self.recording_whisper: "Writing down the words",
@@ -56,7 +73,7 @@ class SpeechModels:
         if not is_downloaded(PYANNOTE, ONNX_WEIGHTS):
             absent[PYANNOTE] = "Finding who speaks when"
         return [
-            f"{job}: {name}" + (f", about {_MEGABYTES[name]} MB" if name in _MEGABYTES else "")
+            f"{job}: {name}" + (f", about {megabytes[name]} MB" if name in megabytes else "")
             for name, job in absent.items()
         ]
 
@@ -76,6 +93,8 @@ class SpeechModels:
             threading.Thread(target=self._fetch, daemon=True).start()
 
     def _fetch(self) -> None:
+        from groupwork.recording.transcription import Whisper
+
         try:
             encoder_folder(MINILM)
             _ = self.speakers, self.whisper, Whisper(self.recording_whisper)
@@ -85,11 +104,23 @@ class SpeechModels:
             self.fetching = False
 
     @cached_property
-    def speakers(self) -> SpeakerModels:
+    def speakers(self) -> "SpeakerModels":
         """The networks of diarisation."""
+        from groupwork.recording.segments import SpeakerModels
+
         return SpeakerModels()
 
+    def live_diariser(self, step_s: float) -> "LiveDiariser":
+        """A new diariser for one table, which takes up to `step_s` of sound at a time."""
+        from groupwork.recording.known_voices import classify_known_voices
+        from groupwork.recording.live import LiveDiariser
+
+        return LiveDiariser(self.speakers, step_s=step_s, cluster=classify_known_voices)
+
     @cached_property
-    def whisper(self) -> Whisper:
+    def whisper(self) -> "Whisper":
         """The transcriber of live sound. It leaves a core for diarisation and the pages."""
+        from groupwork.recording.threads import thread_count
+        from groupwork.recording.transcription import Whisper
+
         return Whisper(self._live_whisper, threads=max(1, min(thread_count() - 1, 4)))

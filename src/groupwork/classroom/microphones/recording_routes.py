@@ -14,7 +14,6 @@ from groupwork.classroom.routes.pages import go_to, page
 from groupwork.classroom.routes.uploads import saved
 from groupwork.classroom.store.database import NotFoundError
 from groupwork.data.words import normalise_name
-from groupwork.recording.excerpts import MEDIA_TYPE
 
 router = APIRouter(prefix="/activities/{activity_id}/recordings")
 MAX_RECORDING_BYTES = 4_000_000_000
@@ -66,6 +65,8 @@ def voices_page(request: Request, service: TheService, lesson: TheLesson, record
 
 @router.get("/{recording_id}/samples/{number}")
 def voice_sample(service: TheService, activity_id: str, recording_id: str, number: int) -> Response:
+    from groupwork.recording.excerpts import MEDIA_TYPE
+
     recording = service.recordings.find(activity_id, recording_id)
     voice = dict(enumerate(recording.voices)).get(number)
     if voice not in recording.samples:

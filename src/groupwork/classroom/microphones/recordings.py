@@ -6,7 +6,7 @@ until she has said whose the voices are.
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -23,19 +23,15 @@ from groupwork.data.errors import InputError
 from groupwork.data.transcript import UNKNOWN_SPEAKER
 from groupwork.data.words import listing
 from groupwork.learning.pretrained import MINILM, is_downloaded
-from groupwork.recording.audio import RATE, Samples, check_audio, stream_audio
-from groupwork.recording.diarisation import diarise
-from groupwork.recording.excerpts import mp3_excerpts, sample_spans
-from groupwork.recording.passages import transcribe_turns
-from groupwork.recording.transcription import Passage, Text, Whisper
+from groupwork.recording.audio import check_audio
 from groupwork.recording.turns import MAX_SPEAKERS, Turn
 from groupwork.talk.readers.files import is_audio
 from groupwork.talk.source import read_talk
 
 # What the teacher can say of a voice, besides whose it is.
 UNNAMED, NOT_A_STUDENT = "unnamed", "outsider"
-# Finding who spoke is about this share of the work on a recording.
-_DIARISATION_SHARE = 0.1
+# A turn, with its words and their language.
+Said = tuple[Turn, tuple[str, str]]
 
 
 class _CancelledError(Exception):
@@ -186,41 +182,16 @@ class Recordings:
             logging.getLogger("groupwork.classroom").error("A file was not heard: %s", type(error).__name__)
             recording.failure = "Something went wrong on the laptop. Add the file again."
 
-    def _from_sound(self, recording: Recording, path: Path, students: int) -> list[tuple[Turn, Text]]:
-        def chunks() -> Iterator[Samples]:
-            for chunk in stream_audio(path):
-                recording.advance(_DIARISATION_SHARE * len(chunk) / RATE / (recording.duration_s or 3600))
-                yield chunk
+    def _from_sound(self, recording: Recording, path: Path, students: int) -> Sequence[Said]:
+        from groupwork.classroom.microphones.hearing import hear_file
 
-        # One voice more than there are students leaves room for the teacher's.
-        found = diarise(chunks(), self._models.speakers, min(students + 1, MAX_SPEAKERS))
-        if found.problem:
-            raise InputError(found.problem)
-        recording.duration_s, recording.voices_distinct = found.duration_s, found.voices_distinct
-        whisper = _ReportingWhisper(self._models.recording_whisper, recording, len(found.turns))
-        texts = transcribe_turns(path, found.turns, whisper)
-        spans = sample_spans(found.turns)
-        recording.samples = dict(zip(spans, mp3_excerpts(path, list(spans.values())), strict=True))
-        return list(zip(found.turns, texts, strict=True))
+        heard = hear_file(path, self._models, students, recording.duration_s, recording.advance)
+        recording.duration_s, recording.voices_distinct = heard.duration_s, heard.voices_distinct
+        recording.samples = heard.samples
+        return heard.said
 
 
-class _ReportingWhisper(Whisper):
-    """A Whisper that tells a recording how many of its `turns` it has been given."""
-
-    def __init__(self, name: str, recording: Recording, turns: int) -> None:
-        super().__init__(name)
-        self._recording, self._share_of_a_turn = recording, (1 - _DIARISATION_SHARE) / turns
-
-    def transcribe_passages(self, passages: Iterable[Passage]) -> list[Text]:
-        def reported() -> Iterator[Passage]:
-            for passage in passages:
-                yield passage
-                self._recording.advance(self._share_of_a_turn * len(passage.spans))
-
-        return super().transcribe_passages(reported())
-
-
-def _read(recording: Recording, path: Path) -> Sequence[tuple[Turn, Text]]:
+def _read(recording: Recording, path: Path) -> Sequence[Said]:
     """The turns and words of one group's transcript."""
     from groupwork.talk.coding.ready import is_english
 
@@ -233,7 +204,7 @@ def _read(recording: Recording, path: Path) -> Sequence[tuple[Turn, Text]]:
     language = "en" if is_english([text or "" for *_, text in rows]) else ""
     recording.duration_s = max(row[2] for row in rows)
     recording.voices_distinct = any(row[0] != UNKNOWN_SPEAKER for row in rows)
-    return [(Turn(*turn), Text(text or "", language)) for *turn, text in rows]
+    return [(Turn(*turn), (text or "", language)) for *turn, text in rows]
 
 
 def _check_consent(db: Database, lesson: Lesson, group: Group) -> None:

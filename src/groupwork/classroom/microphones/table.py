@@ -8,7 +8,7 @@ import threading
 import time
 from collections import deque
 from math import inf
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -26,10 +26,10 @@ from groupwork.classroom.store.talk import (
     touch,
 )
 from groupwork.recording.audio import RATE, Samples
-from groupwork.recording.known_voices import classify_known_voices
-from groupwork.recording.live import LiveDiariser
-from groupwork.recording.transcription import Passage
 from groupwork.recording.turns import PAUSE_S, Turn, join_turns
+
+if TYPE_CHECKING:
+    from groupwork.recording.live import LiveDiariser
 
 # Sound is analysed once this much waits. When more does, a longer step takes less work for each second.
 STEP_S, LONGEST_STEP_S = 5.0, 10.0
@@ -164,6 +164,8 @@ class LiveTable:
 
     def find_words(self) -> None:
         """Transcribe and judge the latest talk."""
+        from groupwork.recording.transcription import Passage
+
         lesson, group = self.follow_seating()
         with self._lock:
             self.words_at, erasures, context = time.monotonic(), self._erasures, self._context
@@ -182,10 +184,8 @@ class LiveTable:
         with self._lock:
             self._context = recent[-CONTEXT:] if erasures == self._erasures else []
 
-    def _live_diariser(self) -> LiveDiariser:
-        self._diariser = self._diariser or LiveDiariser(
-            self._models.speakers, step_s=LONGEST_STEP_S, cluster=classify_known_voices
-        )
+    def _live_diariser(self) -> "LiveDiariser":
+        self._diariser = self._diariser or self._models.live_diariser(LONGEST_STEP_S)
         return self._diariser
 
     def _take_step(self) -> Chunk:

@@ -20,7 +20,7 @@ from groupwork.classroom.routes.dependencies import TheLesson, TheRoom
 from groupwork.classroom.routes.pages import download, go_to, page
 from groupwork.classroom.store import links, microphones, talk
 from groupwork.classroom.store.database import NotFoundError, insert
-from groupwork.classroom.store.lessons import Lesson
+from groupwork.classroom.store.lessons import Group, Lesson
 from groupwork.classroom.store.microphones import TABLE, settings_of, store_settings
 from groupwork.classroom.table_talk import read_table_talk
 from groupwork.data.errors import InputError
@@ -115,17 +115,18 @@ def change_settings(
         settings = replace(settings, keep_transcripts=keep_transcripts)
     store_settings(room.db, lesson, settings)
     if keep_transcripts is False:
-        _keep_only_quotes(room, lesson)
+        for group in lesson.groups.values():
+            _keep_only_quotes(room, lesson, group)
     return Response(status_code=204)
 
 
-def _keep_only_quotes(room: Room, lesson: Lesson) -> None:
-    for group in lesson.groups.values():
-        heard = read_table_talk(room.db, lesson, group)
-        quoted = [u.id for moment in heard.word_moments for u in moment.quoted] if heard else []
-        with room.db.overwrite() as connection:
-            talk.erase_words(connection, group.id, except_ids=quoted)
-            talk.erase_expired_words(connection)
+def _keep_only_quotes(room: Room, lesson: Lesson, group: Group) -> None:
+    """Erase a table's words, apart from the quotes behind the moments that wait for a review."""
+    heard = read_table_talk(room.db, lesson, group)
+    quoted = [u.id for moment in heard.word_moments for u in moment.quoted] if heard else []
+    with room.db.overwrite() as connection:
+        talk.erase_words(connection, group.id, except_ids=quoted)
+        talk.erase_expired_words(connection)
 
 
 @router.post(PAGE + "/consent")
@@ -186,14 +187,16 @@ def review_moment(
 ) -> Response:
     """Confirm or reject a moment. Either way, its words are erased."""
     group, review = lesson.group(group_id), {"kind": kind, "start_s": start_s, "end_s": end_s}
-    with room.db.overwrite() as connection:
+    with room.db.write(edit=False) as connection:
         # A second answer to the same moment replaces the first.
         connection.execute(
             "DELETE FROM reviews WHERE group_id = ? AND kind = ? AND start_s = ?", [group.id, kind, start_s]
         )
         insert(connection, "reviews", group_id=group.id, confirmed=confirmed, **review)
-        talk.erase_expired_words(connection)
         talk.touch(connection, group.id)
+    # The moment may have gone on while she read it, so its quotes need not lie within her times.
+    if not settings_of(room.db, lesson.id).keep_transcripts:
+        _keep_only_quotes(room, lesson, group)
     return Response(status_code=204)
 
 

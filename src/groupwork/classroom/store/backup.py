@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from groupwork.classroom.store.database import Database, disk_full, migrate
 from groupwork.classroom.store.roster import erase_unrecorded, unused_name
 from groupwork.classroom.store.rubrics import stored_rubric
+from groupwork.classroom.store.talk import erase_quotes
 from groupwork.data.errors import InputError
 from groupwork.data.words import count
 
@@ -48,7 +49,11 @@ class Restored:
 
 
 def back_up(db: Database, scratch: Path) -> Iterator[bytes]:
-    """The backup's bytes. It has everything but the links, which would let the holder of an old one in."""
+    """The backup's bytes.
+
+    It has everything but the links, which would let the holder of an old one in, and the quotes, which would
+    outlive their week there.
+    """
     pieces = _copy(db, scratch)
     return chain([next(pieces)], pieces)  # A copy that cannot be made fails here, before any of it is sent.
 
@@ -59,6 +64,7 @@ def _copy(db: Database, scratch: Path) -> Iterator[bytes]:
         with db.read() as source, closing(sqlite3.connect(path, isolation_level=None)) as copy:
             source.backup(copy)
             copy.executescript("PRAGMA journal_mode = OFF; PRAGMA secure_delete = ON; DELETE FROM links;")
+            erase_quotes(copy)
         with path.open("rb") as file:
             while piece := file.read(2**20):
                 yield piece

@@ -15,6 +15,11 @@ from groupwork.classroom.store.database import Database, insert
 QUOTES_KEPT_S = 7 * 24 * 3600
 # Two stretches of heard time are one if no more than this lies between them.
 _SEAM_S = 0.3
+# An utterance with words that are kept only for a while.
+_IS_QUOTE = (
+    "text NOT NULL AND group_id NOT IN "
+    "(SELECT id FROM groups JOIN listening USING (activity_id) WHERE keep_transcripts)"
+)
 # "unclear": the voices cannot be told apart. "muted": no sound at all. "overloaded": sound was dropped.
 State = Literal["listening", "unclear", "muted", "overloaded", "paused", "recording"]
 MomentKind = Literal["hostile", "off_topic", "dominant", "silent"]
@@ -137,11 +142,15 @@ def erase_words(connection: sqlite3.Connection, group_id: str, except_ids: Seque
     )
 
 
+def erase_quotes(connection: sqlite3.Connection) -> None:
+    """Erase all words, except where the teacher keeps transcripts."""
+    connection.execute(f"UPDATE utterances SET text = NULL WHERE {_IS_QUOTE}")
+
+
 def erase_expired_words(connection: sqlite3.Connection) -> None:
     """Erase the words that are a week old or were reviewed, except where the teacher keeps transcripts."""
     erased = connection.execute(
-        "UPDATE utterances AS u SET text = NULL WHERE text NOT NULL AND group_id NOT IN "
-        "(SELECT id FROM groups JOIN listening USING (activity_id) WHERE keep_transcripts) "
+        f"UPDATE utterances AS u SET text = NULL WHERE {_IS_QUOTE} "
         "AND (stored_at < ? OR EXISTS (SELECT 1 FROM reviews r WHERE r.group_id = u.group_id "
         "AND kind IN ('hostile', 'off_topic') AND r.start_s <= u.start_s AND u.end_s <= r.end_s)) "
         "RETURNING group_id",
