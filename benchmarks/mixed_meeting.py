@@ -67,6 +67,13 @@ def meeting(seed, seconds=120, *, children=True, tables=0, speakers=4, teacher=F
     return Meeting(room.record([*clips, *visit], seconds, background), _spans(clips), voices, _spans(visit))
 
 
+def neighbours(seed, tables, seconds=60):
+    """What a silent group's microphone hears of `tables` other groups of children."""
+    rng = np.random.default_rng(seed)
+    pairs = rng.choice(_people(True, "test"), (tables, 2), replace=False)
+    return Room(rng, [], tables).record([], seconds, [_conversation(rng, pair, seconds) for pair in pairs])
+
+
 def _spans(clips):
     return [(who, start, start + len(clip) / RATE, *text) for who, start, clip, *text in clips]
 

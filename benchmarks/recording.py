@@ -22,7 +22,7 @@ import numpy as np
 import polars as pl
 import synthetic_meeting
 from measure import SHARED, run_parts, show
-from mixed_meeting import meeting, save_wav
+from mixed_meeting import meeting, neighbours, save_wav
 from scipy.optimize import linear_sum_assignment
 
 from groupwork.learning.pretrained import load_tokenizer
@@ -40,7 +40,7 @@ from groupwork.talk.source import read_talk
 _TEMPORARY = tempfile.TemporaryDirectory()
 WORK = Path(os.environ.get("GROUPWORK_WORK", _TEMPORARY.name))
 WHISPER = os.environ.get("GROUPWORK_WHISPER", "openai/whisper-base")
-MEETINGS = 4
+MEETINGS = 10
 COLLAR = 25  # steps of 10 ms
 CONDITIONS = {
     "adults, quiet": ("adults", 0),
@@ -97,7 +97,7 @@ def live():
 def visitors():
     """How much of a passing teacher's two sentences is given to the group of three, in quiet rooms"""
     given = {}
-    for seed in range(6):
+    for seed in range(MEETINGS):
         simulated = meeting(100 + seed, 90, speakers=3, teacher=True)
         segments = [s for window in windows([simulated.samples]) for s in models().segments(*window)]
         voices = {name: voice_segments([sample], models()) for name, sample in simulated.voices.items()}
@@ -107,6 +107,13 @@ def visitors():
             given.setdefault(name, []).append(spoken[visit].mean())
     for name, shares in given.items():
         show(f"given {name}", f"{np.mean(shares):.0%}")
+
+
+def silent():
+    """How often a silent group is given the talk of one, two or three other tables"""
+    for tables in (1, 2, 3):
+        found = [diarise([neighbours(seed, tables)], models()).turns for seed in range(MEETINGS)]
+        show(f"{tables} other tables", f"{sum(map(bool, found))} of {MEETINGS}")
 
 
 def speed():
@@ -236,4 +243,4 @@ def word_errors(truth, heard):
 
 
 if __name__ == "__main__":
-    run_parts(accuracy, live, visitors, speed, memory, tracks)
+    run_parts(accuracy, live, visitors, silent, speed, memory, tracks)

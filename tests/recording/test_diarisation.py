@@ -5,7 +5,7 @@ from scipy.signal import oaconvolve
 
 from groupwork import InputError
 from groupwork.recording.audio import RATE, cut
-from groupwork.recording.diarisation import NO_SPEECH, SILENCE, diarise
+from groupwork.recording.diarisation import NO_SPEECH, SILENCE, TOO_NOISY, diarise
 from groupwork.recording.embedding import load_speaker_encoder
 from groupwork.recording.enrolment import voice_segments
 from groupwork.recording.live import LiveDiariser
@@ -39,15 +39,33 @@ def test_a_voice_with_no_sample_is_not_given_a_silent_members_name(models, table
     assert speaking_at(found.turns, table[1])[:3] == ["Speaker 1", "Ben", "Cai"]
 
 
+def from_afar(samples):
+    """The sound as a room's echo of 0.6 s alone carries it, at the same power."""
+    echo = np.random.default_rng(0).normal(size=9600) * 10 ** np.linspace(0, -3, 9600)
+    return oaconvolve(samples, echo / np.linalg.norm(echo)).astype(np.float32)
+
+
 def test_a_distant_voice_is_kept_out(models, script, table):
     samples, said = script([(name, text) for name, *_, text in table[1][:4] if name != "Cai"])
-    echo = np.random.default_rng(0).normal(size=9600) * 10 ** np.linspace(0, -3, 9600)
-    far = (
-        oaconvolve(script([("Dee", text) for *_, text in table[1][3:5]])[0], echo / np.linalg.norm(echo)) / 12
-    )
-    found = diarise([samples, far.astype(np.float32)], models)
+    far = from_afar(script([("Dee", text) for *_, text in table[1][3:5]])[0]) / 12
+    found = diarise([samples, far], models)
     assert speaking_at(found.turns, said) == ["Speaker 1", "Speaker 2", "Speaker 1"]
     assert found.turns[-1].end_s < len(samples) / RATE
+
+
+@pytest.mark.parametrize("speakers", [None, 3])
+def test_a_teacher_who_speaks_up_in_passing_is_kept_out(models, script, table, speakers):
+    teacher = from_afar(script([("Dee", "You have five more minutes, so please start to tidy up.")])[0]) / 2
+    found = diarise([table[0], teacher], models, speakers)
+    assert speaking_at(found.turns, table[1]) == [f"Speaker {n}" for n in (1, 2, 3, 1, 3, 2, 1)]
+    assert found.turns[-1].end_s < len(table[0]) / RATE
+
+
+def test_a_silent_group_is_not_given_the_next_tables_talk(models, table):
+    neighbours = from_afar(table[0])
+    assert diarise([neighbours], models, speakers=3).problem == TOO_NOISY
+    live = LiveDiariser(models)
+    assert live.feed(neighbours, 0) + live.flush() == []
 
 
 def test_a_soft_voice_at_the_table_is_kept(models, table):

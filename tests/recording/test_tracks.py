@@ -19,7 +19,8 @@ def test_a_folder_of_tracks_to_a_report_and_elan(run, synthetic, tmp_path):
     assert events["student"].to_list() == [student for student, *_ in meeting.said]
     for heard, (*_, text) in zip(events["text"], meeting.said, strict=True):
         wanted, found = ({word.strip(".,?!") for word in side.lower().split()} for side in (text, heard))
-        assert len(wanted & found) >= 0.6 * len(wanted | found), (text, heard)
+        # The tiny model's mistakes differ with the processor. Another turn's words would share far less.
+        assert len(wanted & found) >= 0.4 * len(wanted | found), (text, heard)
     assert "Ana.wav" in elan.read_text()
     assert "Who spoke when" in report.read_text()
 

@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.special import softmax
 
 from groupwork.data.arrays import Floats, Ints, Mask
-from groupwork.recording.background import distant_clusters
+from groupwork.recording.background import distant_clusters, visiting_clusters
 from groupwork.recording.segment_table import SegmentTable, separation
 from groupwork.recording.segments import Segment
 from groupwork.recording.turns import MAX_SPEAKERS
@@ -58,12 +58,12 @@ def cluster_segments(segments: Sequence[Segment], speakers: int | None, enrolled
         difference = _log_odds_different(table, labels)
         difference[:known, :known] = np.inf
         keep, merge = sorted(np.unravel_index(difference.argmin(), difference.shape))
-        too_many = count - _distant(table, labels, known).sum() > (speakers or MAX_SPEAKERS)
+        too_many = count - _outsiders(table, labels, speakers, known).sum() > (speakers or MAX_SPEAKERS)
         threshold = _STRANGER if too_many else _EXPECTED if speakers else _DIFFERENT
         if difference[keep, merge] > threshold:
             break
         labels[labels == merge] = keep
-    return Clusters(_without_strangers(table, labels, speakers or MAX_SPEAKERS, known), margins)
+    return Clusters(_without_strangers(table, labels, speakers, known), margins)
 
 
 def _first_clusters(table: SegmentTable, enrolled: Ints, expected: int) -> Ints:
@@ -121,18 +121,21 @@ def _log_odds_different(table: SegmentTable, labels: Ints) -> Floats:
     return log_odds
 
 
-def _distant(table: SegmentTable, labels: Ints, known: int) -> Mask:
-    distant = distant_clusters(
-        table.level_db, table.decay_db, labels, table.weight + 1e-3, table.allowance_db
-    )
-    distant[:known] = False
-    return distant
+def _outsiders(table: SegmentTable, labels: Ints, speakers: int | None, known: int) -> Mask:
+    """The clusters of other tables and of visitors. One that `speakers` has room for is no visitor."""
+    measures = (table.level_db, table.decay_db, labels, table.weight + 1e-3)
+    outside = distant_clusters(*measures, table.allowance_db)
+    if (~outside).sum() > (speakers or 0):
+        outside |= visiting_clusters(*measures)
+    outside[:known] = False
+    return outside
 
 
-def _without_strangers(table: SegmentTable, labels: Ints, speakers: int, known: int) -> Ints:
+def _without_strangers(table: SegmentTable, labels: Ints, speakers: int | None, known: int) -> Ints:
     """Keep the enrolled and, up to `speakers`, the near clusters that are heard most."""
     heard = np.bincount(labels, table.weight)
     heard[:known] = np.inf
     ranked = np.argsort(-heard, kind="stable")
-    kept = np.sort(ranked[~_distant(table, labels, known)[ranked]][: max(speakers, known)])
+    near = ranked[~_outsiders(table, labels, speakers, known)[ranked]]
+    kept = np.sort(near[: max(speakers or MAX_SPEAKERS, known)])
     return np.where(np.isin(labels, kept), np.searchsorted(kept, labels), OUTSIDE)

@@ -9,7 +9,7 @@ import numpy as np
 
 from groupwork.data.arrays import Floats, Ints
 from groupwork.recording.audio import RATE, Samples
-from groupwork.recording.background import is_background, is_too_noisy
+from groupwork.recording.background import is_background, is_too_noisy, nobody_is_near
 from groupwork.recording.clustering import OUTSIDE, Clusterer, Clusters, cluster_segments
 from groupwork.recording.enrolment import cluster_with_voices, match_voices, settle_unmatched
 from groupwork.recording.segments import Segment, SpeakerModels, column
@@ -20,7 +20,9 @@ from groupwork.recording.windows import Window, windows
 
 SILENCE = "The recording is silent. Check that the microphone was on and not covered."
 NO_SPEECH = "No talk was found in the recording, only music or noise. Check that it is the right file."
-TOO_NOISY = "The recording is too noisy to follow the group's talk. Put the microphone closer to them."
+TOO_NOISY = (
+    "The recording is too noisy or distant to follow the group's talk. Put the microphone closer to them."
+)
 _SILENT_DB = -60.0
 _LEAST_SPEECH_S = 0.5
 _CLEAR_MARGIN, _CLEAR_SHARE = 0.15, 0.75
@@ -82,7 +84,7 @@ def assign_speakers(
     """The second half of `diarise`: from segments to named turns."""
     heard_s = _durations(segments).sum()
     segments = list(compress(segments, ~is_background(segments)))
-    if is_too_noisy(segments):
+    if is_too_noisy(segments) or nobody_is_near(segments):
         return Diarisation([], duration_s, problem=TOO_NOISY)
     clusters = cluster(segments, speakers, np.zeros(0, int))
     names: dict[int, str] = {}

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from groupwork.data.arrays import Ints
 from groupwork.recording.audio import RATE, Samples
-from groupwork.recording.background import is_background, is_too_noisy
+from groupwork.recording.background import is_background, is_too_noisy, nobody_is_near
 from groupwork.recording.clustering import OUTSIDE, Clusterer, cluster_segments
 from groupwork.recording.diarisation import named_turns, voices_distinct
 from groupwork.recording.enrolment import cluster_with_voices, voice_segments
@@ -102,7 +102,7 @@ class LiveDiariser:
         # The samples show how loud this table's own speech is, even before the group has begun.
         samples = [segment for own in self._voices.values() for segment in own]
         new = list(compress(new, ~is_background([*samples, *self._recent, *new])[-len(new) :]))
-        if not new or is_too_noisy(new):
+        if not new or is_too_noisy(new) or (not samples and nobody_is_near([*self._recent, *new])):
             return []
         self._recent.extend(new)
         recent = list(self._recent)
