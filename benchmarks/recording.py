@@ -58,7 +58,7 @@ def accuracy():
     trusted = {True: [], False: []}
     for title, recordings in cases.items():
         scores = {}
-        for path, said, samples in recordings:
+        for (path, said, samples), theirs in zip(recordings, peer([r[0] for r in recordings]), strict=True):
             segments = [s for window in windows(stream_audio(path)) for s in models().segments(*window)]
             voices = {name: voice_segments([sample], models()) for name, sample in samples.items()}
             ours = {
@@ -71,7 +71,7 @@ def accuracy():
                 scores.setdefault(name, []).append(score)
                 trusted[found.voices_distinct] += [score[2]] if voices else []
             for kind in ("raw", "merged"):
-                scores.setdefault(f"Senko, {kind} segments", []).append(errors(said, peer(path)[kind]))
+                scores.setdefault(f"Senko, {kind} segments", []).append(errors(said, theirs[kind]))
         for name, own in scores.items():
             show(f"{title}: {name}", summary(own))
     for distinct, own in trusted.items():
@@ -179,9 +179,9 @@ def mixed(ages, tables, seed):
     return simulated.save(WORK / f"{ages}_{tables}_{seed}.wav"), simulated.said, simulated.voices
 
 
-def peer(path):
-    kept = path.with_suffix(".senko.json")
-    return json.loads(kept.read_text()) if kept.exists() else run_peer([path])[0]
+def peer(paths):
+    kept = [path.with_suffix(".senko.json") for path in paths]
+    return [json.loads(file.read_text()) for file in kept] if all(map(Path.exists, kept)) else run_peer(paths)
 
 
 def run_peer(paths, *options):

@@ -46,6 +46,12 @@ def test_times_agree_with_counting_seconds(spans):
     assert all(s.answered <= s.turns <= s.utterances for s in task.speakers)
 
 
+def test_a_voice_that_was_not_found_is_not_said_to_have_been_silent():
+    task = measured([(f"Speaker {i % 3 + 1}", i * 4, i * 4 + 3) for i in range(24)], members=["Speaker 4"])
+    assert task.headline.startswith("Only 3 voices could be told apart among 4 students")
+    assert "Speaker 4" not in task.headline + task.suggestion
+
+
 def test_who_is_left_out():
     even = [("ABC"[i % 3], i * 4, i * 4 + 3) for i in range(24)]
     assert not measured(even).left_out

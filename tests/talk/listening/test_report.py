@@ -55,7 +55,9 @@ def test_a_moment_plays_and_a_voice_is_named_in_the_page(recorded, page, tmp_pat
 def test_a_class_report_leads_with_the_neediest_and_fits_a_phone(heard, page, tmp_path):
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(heard.save_report(tmp_path / "report.html").as_uri())
-    assert re.fullmatch(r"Start with (chatting and quarrel|quarrel and chatting)\.", page.inner_text(".lead"))
+    assert re.fullmatch(
+        r"Start with (chatting, quarrel|quarrel, chatting) and dominated\.", page.inner_text(".lead")
+    )
     assert page.locator(".groups a").all_inner_texts()[2:] == ["dominated", "good"]
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.evaluate((Path(__file__).parents[3] / "node_modules" / "axe-core" / "axe.min.js").read_text())
@@ -66,6 +68,7 @@ def test_the_demo_needs_no_files_of_ones_own(run, tmp_path, monkeypatch):
     monkeypatch.setattr("groupwork.talk.speech.WHISPER", TINY)
     assert run("demo", "--listen", "--out", tmp_path, "--no-open").code == 0
     report = (tmp_path / "listening.html").read_text()
+    assert "Not rated" not in report
     assert all(
         text in report for text in ("is simulated", "Blue table", "Ask Eli to hand", "data:audio/mpeg")
     )

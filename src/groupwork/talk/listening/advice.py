@@ -83,10 +83,11 @@ def _uneven(discussion: Discussion) -> Suggestion | None:
         return None
     if dominant := dominant_speaker(participation):
         quietest = min(participation.speakers, key=lambda speaker: speaker.share)
+        heir = "someone who has not spoken" if quietest.voice_not_found else quietest.student
         share = _TENTHS.get(round(dominant.share * 10), "over half")
         return Suggestion(
             f"{dominant.student} had {share} of the talk.",
-            f"Ask {dominant.student} to hand the next step to {quietest.student}.",
+            f"Ask {dominant.student} to hand the next step to {heir}.",
         )
     return Suggestion(participation.headline, participation.suggestion or "")
 

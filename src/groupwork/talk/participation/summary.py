@@ -6,6 +6,7 @@ from typing import Any
 
 from groupwork.data.left_out import QUIET_FRACTION
 from groupwork.data.words import clock, count, listing
+from groupwork.recording.turns import is_placeholder
 
 SILENCE_S = 10.0
 # Nobody is called left out on fewer turns than these, or with more of the talk by unknown speakers.
@@ -37,6 +38,11 @@ class Speaker:
     spans: list[tuple[float, float]]
     partly_recorded: bool = False
     left_out: str | None = None
+
+    @property
+    def voice_not_found(self) -> bool:
+        """Whether they stand for a student who was counted, but whose voice may be taken for another's."""
+        return not self.spans and is_placeholder(self.student)
 
     @property
     def percent(self) -> str:
@@ -121,6 +127,8 @@ class Participation:
         """One thing to say to the group."""
         if not self.left_out:
             return None
+        if any(speaker.voice_not_found for speaker in self.left_out):
+            return "Watch who speaks. If someone does not, have the group ask them for an idea."
         names = listing(speaker.student for speaker in self.left_out)
         if all(speaker.left_out == "unanswered" for speaker in self.left_out):
             return f"Ask the group to say back what {names} suggested, and to answer it."
@@ -167,6 +175,11 @@ class Participation:
     def _left_out_sentence(self, alike: list[Speaker]) -> str:
         """Say why these students, who share one reason and are in order of their shares, may be left out."""
         opening, last = f"{listing(speaker.student for speaker in alike)} may be left out:", alike[-1]
+        if last.voice_not_found:
+            return (
+                f"Only {count(len(self.speakers) - len(alike), 'voice')} could be told apart among "
+                f"{len(self.speakers)} students: someone may be left out, or two may sound alike."
+            )
         if last.left_out == "silent":
             return f"{opening} they were not heard at all."
         if last.left_out == "unanswered":
