@@ -155,9 +155,9 @@ def sample_size():
     for correlation in (0.45, 0.66):
         true = float(metrics.kappa(confusions(50_000, 1, correlation).sum(axis=0), 2))
         for groups, tasks in ((10, 3), (20, 1), (20, 3), (30, 3), (50, 3)):
-            draws = metrics.resamples(groups, 0)[:500]
-            samples = (np.tensordot(draws, confusions(groups, tasks, correlation), 1) for _ in range(300))
-            low, high = np.array([metrics.interval(metrics.kappa(sample, 2)) for sample in samples]).T
+            draws = metrics.resamples(groups, 0)
+            samples = (np.tensordot(draws, confusions(groups, tasks, correlation), 1) for _ in range(1000))
+            low, high = np.array([metrics.interval(metrics.kappa(sample, 2), groups) for sample in samples]).T
             covers = np.mean((low < true) & (true < high))
             figures = f"±{np.mean(high - low) / 2:.2f}, {np.mean(low > 0):.0%}, {covers:.0%}"
             show(f"kappa {true:.2f}, {groups} groups of {tasks} tasks: margin, above 0, covers", figures)

@@ -48,7 +48,8 @@ def ours(method):
 def over_people(cases, values):
     """A mean over windows, with its 95% bootstrap interval over people."""
     draws = resamples(cases.units.max() + 1, 0)
-    low, high = interval(draws @ np.bincount(cases.units, values) / (draws @ np.bincount(cases.units)))
+    means = draws @ np.bincount(cases.units, values) / (draws @ np.bincount(cases.units))
+    low, high = interval(means, draws.shape[1])
     return f"{values.mean():.3f} ({low:.3f} to {high:.3f})"
 
 

@@ -139,7 +139,7 @@ def report(title, by_subject):
         np.array([getattr(one, measure) for one in scores])
         for measure in ("time_found", "false_per_hour", "time_false", "found")
     )
-    low, high = interval(weights @ (time_found * seconds) / (weights @ seconds))
+    low, high = interval(weights @ (time_found * seconds) / (weights @ seconds), len(scores))
     show(
         title,
         f"time found {np.average(time_found, weights=seconds):.1%} ({low:.0%} to {high:.0%}), "

@@ -12,6 +12,7 @@ from groupwork.learning.controls import OrdinalRegression
 from groupwork.learning.evaluation import evaluate
 from groupwork.learning.experiment import Experiment
 from groupwork.learning.folds import unit_folds
+from groupwork.learning.metrics import interval, resamples
 
 
 def cases(levels=3, groups=12, signal=2.0):
@@ -100,6 +101,13 @@ def test_a_perfect_score_claims_no_interval_of_no_width():
     found = evaluate(OrdinalRegression(), Cases(truth[:, None] * 1.0, truth, ("a", "b"), ids, "group"))
     assert str(found.scores()["accuracy"]) == "1.00"
     assert found.beats_controls
+
+
+@pytest.mark.parametrize("groups", [8, 12, 40])
+def test_an_interval_over_few_groups_holds_the_truth_about_as_often_as_it_says(groups):
+    studies = np.random.default_rng(0).normal(size=(1000, groups))
+    low, high = np.array([interval(means, groups) for means in studies @ resamples(groups, 0).T / groups]).T
+    assert np.mean((low < 0) & (high > 0)) == pytest.approx(0.95, abs=0.02)
 
 
 def test_renaming_groups_changes_no_score():

@@ -13,12 +13,11 @@ import numpy as np
 
 from groupwork.data.arrays import Floats, Ints
 from groupwork.learning import metrics
-from groupwork.learning.metrics import interval, number, ratio
+from groupwork.learning.metrics import Z_95, interval, number, ratio, small_sample_factor
 from groupwork.learning.scores import FEWEST_UNITS, Score
 
 Scores = dict[str, Score]
 Samples = dict[str, Floats]
-_Z = 1.96
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +175,7 @@ def _scores(statistics: Samples, column: int, clusters: int, units: int, chance:
         # also spans what the count of disagreements allows, each costing what those seen have cost.
         full_cost = 1 if name == "agreement" else 1 / chance
         cost = (1 - value) / disagreement if disagreement > 1e-9 else full_cost
-        low, high = (value + (end - value) * _small_sample_factor(clusters) for end in bootstrap)
+        low, high = (value + (end - value) * small_sample_factor(clusters) for end in bootstrap)
         low = min(low, value - max((most - disagreement) * cost, _wilson(0, units)[1] * full_cost))
         high = max(high, value + (disagreement - fewest) * cost)
         scores[name] = Score(
@@ -187,15 +186,9 @@ def _scores(statistics: Samples, column: int, clusters: int, units: int, chance:
 
 def _wilson(share: float, n: int) -> tuple[float, float]:
     """Wilson's 95% interval for a share of `n`."""
-    added = _Z**2 / n
+    added = Z_95**2 / n
     half = math.sqrt(max(added * share * (1 - share), 0) + added**2 / 4)
     return (share + added / 2 - half) / (1 + added), (share + added / 2 + half) / (1 + added)
-
-
-def _small_sample_factor(clusters: int) -> float:
-    """How much to widen a bootstrap of few clusters: a series for t / z, times Bessel's correction."""
-    df = clusters - 1
-    return (1 + 1.21 / df + 1.44 / df**2 + 1.3 / df**3 + 0.81 / df**4) * math.sqrt(clusters / df)
 
 
 def _chance_disagreement(tally: Floats) -> list[float]:

@@ -4,11 +4,15 @@ Each function takes a stack of matrices, (..., truth, predicted), so one call sc
 samples where scikit-learn's metrics would need a call for each. The tests check them against scikit-learn.
 """
 
+import math
+from statistics import NormalDist
+
 import numpy as np
 
 from groupwork.data.arrays import Floats, Ints
 
 RESAMPLES = 2000
+Z_95 = 1.96
 Interval = tuple[float, float]
 
 
@@ -75,12 +79,23 @@ def resamples(units: int, seed: int) -> Floats:
     return draws.astype(float)
 
 
-def interval(samples: Floats) -> Interval | None:
-    """The middle 95% of a bootstrap; None if most of its samples are undefined."""
+def small_sample_factor(units: int) -> float:
+    """How much to widen a bootstrap of few units: a series for t / z, times Bessel's correction."""
+    df = units - 1
+    return (1 + 1.21 / df + 1.44 / df**2 + 1.3 / df**3 + 0.81 / df**4) * math.sqrt(units / df)
+
+
+def interval(samples: Floats, units: int | None = None) -> Interval | None:
+    """A bootstrap's 95% interval; None if most of its samples are undefined.
+
+    The middle 95% is too narrow if few units were resampled. Given their number, this is the expanded
+    percentile interval (Hesterberg, 2015), which reaches further into the tails.
+    """
     defined = samples[np.isfinite(samples)]
     if 2 * len(defined) < len(samples) or not len(defined):
         return None
-    low, high = np.percentile(defined, [2.5, 97.5])
+    tail = NormalDist().cdf(-Z_95 * (small_sample_factor(units) if units else 1))
+    low, high = np.quantile(defined, [tail, 1 - tail])
     return float(low), float(high)
 
 

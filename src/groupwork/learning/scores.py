@@ -17,8 +17,6 @@ from groupwork.learning.metrics import Interval, interval, number
 
 MAJORITY = "commonest label"
 FEWEST_UNITS = 4  # With fewer held-out units there are no intervals.
-# Up to this many units, a gain must be above zero in every bootstrap sample.
-FEW_UNITS = 5
 MAX_LEAKED_SHARE = 0.25
 TITLES = {
     "quadratic_kappa": "Quadratic kappa",
@@ -155,7 +153,7 @@ class Evaluation(Tabular):
 
     def scores(self, control: str | None = None) -> dict[str, Score]:
         """The method's scores by name, or those of one of the controls."""
-        scores = {name: _score(samples) for name, samples in self._bootstraps[control].items()}
+        scores = {name: self._score(samples) for name, samples in self._bootstraps[control].items()}
         # Where no unit has an error every sample is perfect, which is no proof that the next unit will be.
         return {
             name: s if s.interval and np.ptp(s.interval) > 1e-9 else Score(s.value)
@@ -167,11 +165,11 @@ class Evaluation(Tabular):
         """The paired gain in the headline kappa over chance, taken as 0, and over each control."""
         kappas = {name: np.nan_to_num(scores[self.headline]) for name, scores in self._bootstraps.items()}
         others = {"chance": 0.0} | {name: kappas[name] for name in self.controls if name != MAJORITY}
-        gains = {name: kappas[None] - other for name, other in others.items()}
-        if FEWEST_UNITS <= self.units <= FEW_UNITS:
-            # The middle 95% of so few units lets noise win far too often, so the whole range must do.
-            return {name: Score(float(g[0]), (float(g.min()), float(g.max()))) for name, g in gains.items()}
-        return {name: _score(gain) for name, gain in gains.items()}
+        return {name: self._score(kappas[None] - other) for name, other in others.items()}
+
+    def _score(self, samples: Floats) -> Score:
+        """A score from its value on the data itself, followed by its values on the bootstrap samples."""
+        return Score(number(samples[0]), interval(samples[1:], self.units))
 
     @property
     def beats_controls(self) -> bool:
@@ -205,7 +203,7 @@ class Evaluation(Tabular):
                 for name, control in self.cases.controls.items()
                 if control.meaning
                 and name in unbeaten
-                and _score(self._bootstraps[name][self.headline]).above_zero
+                and self._score(self._bootstraps[name][self.headline]).above_zero
             ]
             failure = f"{opening} does not clearly beat {' or '.join(unbeaten)}. Do not rely on its answers."
             return [failure, *meanings]
@@ -340,8 +338,3 @@ class Evaluation(Tabular):
 def _plural(unit: str) -> str:
     irregular = {"person": "people", "subject": "people", "id": "rows"}
     return irregular.get(unit, unit + ("es" if unit[-1] == "s" else "s"))
-
-
-def _score(samples: Floats) -> Score:
-    """A score from its value on the data itself, followed by its values on the bootstrap samples."""
-    return Score(number(samples[0]), interval(samples[1:]))
