@@ -49,6 +49,8 @@ RECENT_S = 5 * 60
 SILENT_S = 2 * 60
 # A student whose voice was known for less than this share of the time is never said to be left out.
 WHOLLY_HEARD = 0.8
+# During a lesson, nor is one whose voice has been known for less than this long. Their turn may yet come.
+LEFT_OUT_AFTER_S = 3 * 60
 _NO_TIME: Floats = np.empty((0, 2))
 _JUDGEMENT_OF = {"hostile": "p_hostile", "off_topic": "p_off_topic"}
 
@@ -189,7 +191,13 @@ class TableTalk:
         """The students at the table who were hardly heard or answered, while the others talked."""
         names = {moment.student for moment in self.discussion.of_kind("left_out")}
         disputed = len(self._reviewed("dominant", confirmed=False))
-        return [s for s in self.group.present if s.name in names and not s.exempt and not disputed]
+        return [
+            student
+            for student in self.group.present
+            if student.name in names
+            and not (student.exempt or disputed)
+            and (self.over or total_s(self.known.get(student.id, _NO_TIME)) >= LEFT_OUT_AFTER_S)
+        ]
 
     @cached_property
     def suggestion(self) -> Suggestion | None:
@@ -203,8 +211,9 @@ class TableTalk:
             else:
                 participation = self._recent_participation
                 moments.append(Moment("dominant", dominant.student, dominant.start_s, dominant.end_s))
-        elif self.left_out:
-            moments += whole.of_kind("left_out")
+        else:
+            left_out = [student.name for student in self.left_out]
+            moments += [moment for moment in whole.of_kind("left_out") if moment.student in left_out]
         utterances = [u for u in whole.utterances if u.end_s > since_s]
         recent = replace(whole, utterances=utterances, moments=moments, participation=participation)
         spared = [

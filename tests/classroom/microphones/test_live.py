@@ -1,5 +1,7 @@
 """Real sound through the real server and models."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -30,6 +32,8 @@ def test_known_voices_get_their_own_talk_and_no_words_are_kept(listened, lesson,
     assert [talk.speaker(u) for u in talk.stored] == ["Amara", "Benedict", "Chiara", "Devendra", "Amara"]
     assert sum(u.words or 0 for u in talk.stored) > 40
     assert not listened.on_disk("heavy things")
+    table = listened.app.server._app.state.microphones.listener.existing_table(lesson.groups["Group 1"])
+    listened.wait(lambda: not table._sound_between(100, 124).any())
     assert (cache.exists() and cache.read_bytes()) == cached
 
     def shares():
@@ -74,6 +78,19 @@ def test_no_sound_is_taken_where_it_may_not_be(listened, lesson, speech_models, 
         assert answer.status_code == (403 if why == "turned off" else 409)
     told = listened.app.stranger.get(link + "state").text
     assert not [name for name in lesson.students if name in told]
+
+
+def test_the_page_of_codes_turns_on_other_devices_and_does_not_say_who_refused(
+    listened, lesson, speech_models, monkeypatch
+):
+    monkeypatch.setattr("groupwork.classroom.network.own_addresses", lambda: {"192.0.2.5": "Wi-Fi"})
+    lesson.post("microphones/consent", student=lesson.students["Hugo"], given="off")
+    assert "Turn on other devices" in lesson.post("microphones/on").text
+    page = listened.app.teacher.post("/devices/on", data={"microphones_of": lesson.id}).text
+    assert re.search(r"https://192\.0\.2\.5:\d+/link/table/", page)
+    tables = lesson.page("microphones/state")
+    assert "cannot be used at this table" in tables
+    assert "Hugo" not in tables
 
 
 def test_a_tables_link_knows_only_its_table(listened, lesson, speech_models):

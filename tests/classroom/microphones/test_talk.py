@@ -66,9 +66,13 @@ def test_lost_sound_is_unobserved_and_an_unknown_voice_gets_no_role(listened, le
 
 
 def test_a_student_who_is_never_heard_may_be_left_out(listened, lesson):
-    listened.talk(0, 300, ["Amara", "Benedict", "Chiara"])
+    listened.talk(0, 150, ["Amara", "Benedict", "Chiara"])
+    card = lesson.card("Group 1")
+    assert "Devendra" not in str([card["notes"], card["talk"]["action"]])
+    listened.talk(150, 300, ["Amara", "Benedict", "Chiara"])
     card = lesson.card("Group 1")
     assert "Devendra" in card["notes"][0]["text"]
+    assert str(card).count("left out") == 1
     assert "Devendra" in card["talk"]["action"]
     lesson.set_student("Devendra", exempt="on")
     card = lesson.card("Group 1")

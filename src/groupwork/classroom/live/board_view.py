@@ -14,6 +14,7 @@ from groupwork.classroom.store.lessons import Group, Lesson
 from groupwork.classroom.store.roster import Student
 from groupwork.classroom.store.taps import late_taps
 from groupwork.classroom.store.teacher_input import mark_seen
+from groupwork.classroom.table_talk import TableTalk, mentions
 from groupwork.data.words import count, listing
 
 View = dict[str, Any]
@@ -65,9 +66,9 @@ def _card(board: Board, group: Group, now: float, further_notes: Sequence[Note],
     lesson, monitor, level = board.lesson, board.monitors[group.id], _level(board, group)
     veiled = lesson.hides_app_rating(group) and monitor.task is not None and monitor.task.quality is not None
     emptied, notes = _is_emptied(lesson, group, now), list(further_notes)
-    if monitor.observed and (left_out := listing(student.name for student in monitor.observed.left_out)):
+    if left_out := [student.name for student in monitor.observed.left_out] if monitor.observed else []:
         be = "have been" if lesson.over(now) else "be"
-        text = f"{left_out} seldom joined in while the others did, and may {be} left out."
+        text = f"{listing(left_out)} seldom joined in while the others did, and may {be} left out."
         notes.insert(0, Note(text, personal=True, alert=True))
     can_improve = level is not None and level + 1 < len(lesson.rubric.quality)
     return {
@@ -83,7 +84,7 @@ def _card(board: Board, group: Group, now: float, further_notes: Sequence[Note],
         "taps": monitor.counted,
         "source": monitor.observed.source if monitor.observed and board.app_rating(group) else None,
         "microphone": microphone_status(board.db, lesson, group, board.microphones.get(group.id), now),
-        "talk": monitor.talk and talk_view(monitor.talk, now, names),
+        "talk": monitor.talk and _talk(monitor.talk, now, names, left_out),
         "tip": _tip(board, group, now, names) if can_improve and not emptied else None,
         "dismissed": [
             {"id": reply.id, "who": lesson.students[reply.student_id].name if reply.student_id else None}
@@ -93,6 +94,16 @@ def _card(board: Board, group: Group, now: float, further_notes: Sequence[Note],
         "notes": [asdict(note) for note in notes if names or not note.personal],
         "students": [_student(board, group, student, now) for student in group.present if names],
     }
+
+
+def _talk(talk: TableTalk, now: float, names: bool, left_out: Sequence[str]) -> View:
+    """The table's talk, without what a moment or the note on being `left_out` already says on its card."""
+    view = talk_view(talk, now, names)
+    noticed = view["noticed"] or ""
+    in_note = "left out" in noticed and mentions(noticed, left_out)
+    if in_note or noticed in [moment["text"] for moment in view["moments"]]:
+        view["noticed"] = None
+    return view
 
 
 def _student(board: Board, group: Group, student: Student, now: float) -> View:

@@ -63,6 +63,7 @@ class Listener:
         """Serve the table with the most sound waiting. False if none had enough."""
         for table in tables:
             with self._surviving(table):
+                table.release_sound()
                 self._close_if_finished(table)
         if due := [table for table in tables if table.speakers_due]:
             with self._surviving(table := max(due, key=lambda table: table.waiting_s)):

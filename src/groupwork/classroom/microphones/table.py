@@ -144,6 +144,12 @@ class LiveTable:
                 self._analysed.clear()
         return lesson, group
 
+    def release_sound(self) -> None:
+        """Once sound has stopped coming and all of it has been heard, keep none."""
+        with self._lock:
+            if self.idle and not (self._waiting or self._untranscribed):
+                self._analysed.clear()
+
     def find_speakers(self) -> None:
         """Analyse the next step of sound, and store who spoke when."""
         step, (_, group) = self._take_step(), self.follow_seating()

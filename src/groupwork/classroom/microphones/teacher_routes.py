@@ -47,8 +47,9 @@ def _tables(room: Room, service: Service, lesson: Lesson) -> list[dict[str, str]
     for group in lesson.groups.values():
         if status := microphone_status(room.db, lesson, group, stored.get(group.id), now):
             text, table = status["text"], service.listener.existing_table(group.id)
-            if unheard := microphones.without_consent(room.db, lesson, group):
-                text = f"No microphone, since {listing(s.name for s in unheard)} may not be recorded."
+            # The class scans its codes from this page, so it must not say who has refused.
+            if microphones.without_consent(room.db, lesson, group):
+                text += " See Consent to microphones, above."
             elif table and (unknown := [s.name for s in group.present if s.id not in table.enrolled_ids]):
                 text += f" Voices not known yet: {listing(unknown)}."
             lines.append({"name": group.name, "text": text})

@@ -47,10 +47,12 @@ def _devices(request: Request, room: Room, url: str | None) -> Response:
 
 
 @router.post("/devices/on")
-async def turn_on(request: Request, room: TheRoom) -> Response:
+async def turn_on(request: Request, room: TheRoom, microphones_of: Annotated[str, Form()] = "") -> Response:
+    """`microphones_of` is the activity to whose Microphones page the teacher goes back."""
+    back = microphones_of and f"/activities/{lessons.load_lesson(room.db, microphones_of).id}/microphones"
     # The same port each time, since a device keeps its waiting taps by address and port.
     await room.network.turn_on(request.app, request.scope["server"][1] + 1)
-    return go_to("/devices")
+    return go_to(back or "/devices")
 
 
 @router.post("/devices/off")
