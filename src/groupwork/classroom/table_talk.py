@@ -51,6 +51,8 @@ SILENT_S = 2 * 60
 WHOLLY_HEARD = 0.8
 # During a lesson, nor is one whose voice has been known for less than this long. Their turn may yet come.
 LEFT_OUT_AFTER_S = 3 * 60
+# Students are described only if their voices were told apart for this share of the time since they enrolled.
+LEAST_TOLD_APART = 0.5
 _NO_TIME: Floats = np.empty((0, 2))
 _JUDGEMENT_OF = {"hostile": "p_hostile", "off_topic": "p_off_topic"}
 
@@ -243,8 +245,12 @@ class TableTalk:
         return participation if participation and participation.unnamed_share < MOST_UNNAMED else None
 
     def _participation_since(self, since_s: float) -> Participation | None:
-        """Who took part, over the time in which any voices were known. None if there was no talk in it."""
+        """Who took part, over the time in which any voices were known. None if it has too little talk."""
         named = _union([span for own in self.known.values() for span in own.tolist()])
+        # Voices that can be told apart only now and then give scraps of the talk, whose shares mislead.
+        since_known = intersection(self.heard, np.array([[named.min(initial=self.end_s), self.end_s]]))
+        if total_s(named) < LEAST_TOLD_APART * total_s(since_known):
+            return None
         named = intersection(named, np.array([[since_s, self.end_s]]))
         middles = [(u.start_s + u.end_s) / 2 for u in self.stored]
         inside = np.searchsorted(named.ravel(), middles, "right") % 2

@@ -95,6 +95,15 @@ def test_a_table_heard_as_a_group_is_described_and_no_student_is(listened, lesso
     assert "may have left the task" in lesson.page("report")
 
 
+@pytest.mark.parametrize(("known_from_s", "students"), [(0, 0), (300, 4)])
+def test_voices_that_are_seldom_told_apart_get_no_shares_but_late_ones_do(
+    listened, lesson, known_from_s, students
+):
+    for start_s in range(0, 360, 60):
+        listened.talk(start_s, start_s + 60, *([] if start_s == known_from_s else [[None], []]))
+    assert len(lesson.card("Group 1")["talk"]["shares"]) == students
+
+
 def test_sampled_words_still_give_a_rating_and_the_board_says_so(listened, lesson):
     for start_s in range(0, 300, 60):
         listened.talk(start_s, start_s + 20)
