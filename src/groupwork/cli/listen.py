@@ -64,7 +64,7 @@ def listen(
     from groupwork.formats.output import all_or_none
 
     _check_outputs([*inputs, model, rubric, role_model, voices], report, utterances, out)
-    heard = listening.listen(
+    result = listening.listen(
         inputs,
         topic=topic,
         speakers=speakers,
@@ -83,24 +83,24 @@ def listen(
     written = []
     with all_or_none():
         if report:
-            written.append(f"The report is {heard.save_report(report)}")
+            written.append(f"The report is {result.save_report(report)}")
         if utterances:
-            written.append(f"The utterances are in {heard.save_utterances(utterances)}")
-        if out and heard.study:
-            heard.save_study(out)
+            written.append(f"The utterances are in {result.save_utterances(utterances)}")
+        if out and result.study:
+            result.save_study(out)
             written.append(f"The study is in {out}. Its codes are drafts, to be corrected in ELAN.")
         elif out:
             written.append("No study was written, since nobody was heard.")
     if as_json:
-        say_json(heard.record())
+        say_json(result.record())
     else:
-        show(heard)
-    warn(*heard.notes, *written)
+        show(result)
+    warn(*result.notes, *written)
 
 
-def show(heard: "Listening") -> None:
+def show(result: "Listening") -> None:
     """Print each group's rating, the one thing to say and the shares of talk, the neediest group first."""
-    for task in heard.neediest_first:
+    for task in result.neediest_first:
         shares = ", ".join(f"{speaker.student} {speaker.percent}" for speaker in task.speakers)
         say(
             f"{task.group}, task {task.task.removeprefix('Task ')}: {task.quality or task.unrated}",
@@ -108,8 +108,8 @@ def show(heard: "Listening") -> None:
             f"  Shares of talk: {shares}" if shares else None,
             "",
         )
-    if heard.study:
-        say(*heard.cautions)
+    if result.study:
+        say(*result.cautions)
 
 
 def _check_outputs(

@@ -25,7 +25,7 @@ from groupwork.movement.readers.samples import LabelledRecording, labelled_recor
 _MIN_PEOPLE_FOR_ENSEMBLE = 12
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class MovementEvaluation(Evaluation):
     """Held-out scores that also show their confusion matrix, as the paper does."""
 

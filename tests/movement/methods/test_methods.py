@@ -76,7 +76,9 @@ def test_on_real_gestures_any_orientation_ignores_the_angle_and_both_settings_le
 
 
 def test_shuffled_labels_do_not_beat_the_controls(samples):
-    assert movement.evaluate(samples, folds=2).beats_controls
+    evaluation = movement.evaluate(samples, folds=2)
+    assert evaluation.beats_controls
+    assert str(evaluation).startswith("<kernel: Kappa ")
     experiment = movement.experiment(samples)
     assert not replace(experiment, cases=experiment.cases.shuffled(0)).evaluate(jobs=1).beats_controls
 
