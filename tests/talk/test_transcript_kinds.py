@@ -73,6 +73,9 @@ TIMED = {
     ),
 }
 UNTIMED = {
+    "numbered.txt": "".join(f"{n}. {who}: {said}\n" for n, (who, said) in enumerate(TALK, 1)),
+    "extract.txt": "".join(f"{n:03}  {who}:  {said}\n" for n, (who, said) in enumerate(TALK, 98)),
+    "bulleted.md": lines("- {who}: {said}\n"),
     "typed.txt": lines("{who}: {said}\n", before="Bridge lesson\n\n").replace("the short", "the\nshort"),
     "no space.txt": lines("{who}:{said}\n(laughter)\n"),
     "typed.docx": docx(*lines("{who}:\t{said}|").split("|")),
@@ -206,3 +209,13 @@ def test_a_folder_gives_each_meeting_once_and_passes_over_notes_and_chat(tmp_pat
     ]
     assert found.notes[0].startswith("Not read: chat.txt, plan.txt and group 1.docx.")
     assert not is_transcript(tmp_path / "plan.txt")
+
+
+def test_answers_that_are_numbers_are_no_line_numbers():
+    found = parse_transcript(b"Ida 0:01\n2 of them\nRaj 0:04\n3\nIda 0:09\n4 then\n", "a.txt")
+    assert found.utterances["text"].to_list() == ["2 of them", "3", "4 then"]
+
+
+def test_the_initial_i_is_a_speaker():
+    found = parse_transcript(b"A: We need glue.\nB: No, tape.\nI: Why?\nA: It holds.\n", "a.txt")
+    assert found.utterances["student"].to_list() == ["A", "B", "I", "A"]

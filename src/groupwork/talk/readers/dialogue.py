@@ -32,10 +32,11 @@ _OPENINGS = [
     re.compile(rf"{_TIME}[\s\-\u2013]{{1,9}}{_NAME}{_COLON}"),
     re.compile(rf"{_NAME} ?(?=[\[(]){_TIME}{_COLON}"),
     re.compile(rf"{_NAME}{_COLON}\s{{0,9}}(?=[\[(]){_TIME}"),
-    re.compile(rf"{_NAME}{_COLON}"),
+    re.compile(rf"(?:[-*\u2013\u2022]\s{{0,9}})?{_NAME}{_COLON}"),  # The turns may be a bulleted list.
     re.compile(rf"(?:{_TIME}\t)?{_NAME}\t"),
     re.compile(r"\[(?P<name>[^\[\]:]{1,80})\]:?\s(?=\S)"),
 ]
+_LINE_NUMBER = re.compile(r"\(?(\d{1,5})[.)]?(?:\s+|$)")
 _TIME_LINE = re.compile(_TIME)
 # Times within the words, as noScribe and f4 put them, and Markdown's marks for bold text and headings.
 INLINE_TIME = re.compile(rf"\[{_CLOCK}\]|#\d\d:\d\d:\d\d-\d#")
@@ -52,6 +53,7 @@ _FIELDS = re.compile(
 )
 _DATE = re.compile(r"\b(?:19|20)\d\d\b|^[\W\d]*$")  # It has a year, or no letter.
 _LATEST_FIRST_TIME_S = 3 * 3600  # A later first time is a time of day.
+_MIN_RISING_SHARE = 0.9
 _DAY_S = 86_400
 
 
@@ -97,7 +99,7 @@ def split_turns(text: str, name: str, tabs: bool = True) -> Dialogue:
     check_size(name, len(text), MAX_BYTES)
     stripped = (_MARKDOWN.sub("", line).replace("\xa0", " ").strip() for line in text.split("\n"))
     lines = {n: line for n, line in enumerate(stripped, 1) if line and not _PROGRAMS_OWN.fullmatch(line)}
-    lines = {number: line for number, line in lines.items() if tabs or "\t" not in line}
+    lines = _unnumbered({number: line for number, line in lines.items() if tabs or "\t" not in line})
     labels = max(_labels(lines, _HEADINGS, whole=True), _labels(lines, _OPENINGS, whole=False), key=len)
     turns, skipped, sounds, pending_s = list[Turn](), [], 0, None
     for number, line in lines.items():
@@ -123,6 +125,21 @@ def split_turns(text: str, name: str, tabs: bool = True) -> Dialogue:
     first_s = next((turn.start_s for turn in turns if turn.start_s is not None), 0)
     is_zoom = any(label.re is _ZOOM_HEADING for label in labels.values())
     return Dialogue(turns, skipped, sounds, is_zoom or first_s > _LATEST_FIRST_TIME_S)
+
+
+def _unnumbered(lines: dict[int, str]) -> dict[int, str]:
+    """The lines without the running numbers that researchers give them, which would pass for part of a name.
+
+    Numbers count as running if nearly all rise, and most of the turns open with one.
+    """
+    marks = {at: mark for at, line in lines.items() if (mark := _LINE_NUMBER.match(line))}
+    if len(marks) < 3 or (np.diff([int(mark[1]) for mark in marks.values()]) > 0).mean() < _MIN_RISING_SHARE:
+        return lines
+    rest = {at: line[marks[at].end() :] if at in marks else line for at, line in lines.items()}
+    openings = _labels(rest, _OPENINGS, whole=False)
+    if 2 * len(openings.keys() & marks.keys()) <= len(openings):
+        return lines
+    return {at: line for at, line in rest.items() if line}
 
 
 def _labels(lines: dict[int, str], patterns: list[re.Pattern[str]], whole: bool) -> dict[int, re.Match[str]]:

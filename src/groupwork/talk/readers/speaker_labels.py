@@ -90,6 +90,8 @@ def is_name(label: str, times: int) -> bool:
     words = [word for word in words if any(map(str.isalpha, word))]  # As in "So Yeon - Year 9 - Group 3".
     if not any(map(str.isalnum, label)):
         return False
+    if len(label) == 1 and label.isupper():  # An initial, even "I" for Ines or the interviewer.
+        return True
     wordy = any(word in COMMON_WORDS or (word.lower() in COMMON_WORDS and "'" in word) for word in words)
     opener = bool(words) and words[0].lower() in _NOT_NAMES | (COMMON_WORDS - {"will", "a", "he", "do"})
     titled = len(words) > 1 and all(word[0].isupper() for word in words)
