@@ -51,6 +51,9 @@ def test_a_file_without_layers_adjusts_the_built_in_rubric(tmp_path):
         ('"event"', '"moment"', "layers.role.kind"),
         ('"None" = {}', '"c" = {}', '"c" could mean "Contributor" or "c"'),
         ('"None" = {}', '"x" = { needs = "Contributer" }', 'Did you mean "Contributor"'),
+        pytest.param(
+            '"None" = {}', "\n".join(f"c{i} = {{}}" for i in range(200)), "at most 200 entries", id="many"
+        ),
         ('"Low", ', "", "two or more different ratings"),
         ('["Low", "High"]', '"Low, High"', r"a list in \[brackets\]"),
         ('"Low"', "\u201cLow\u201d", "line 2.*straight"),

@@ -222,6 +222,8 @@ def parse_rubric(settings: Mapping[str, Any], origin: str) -> Rubric:
                 fault["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in [brackets]")
             )
             message = "This is missing. Add it." if fault["type"] == "missing" else message
+            if fault["type"] == "too_long":
+                message = f"This may have at most {fault['ctx']['max_length']} entries. Use fewer."
             shown = f' (it is "{fault["input"]}")' if isinstance(fault["input"], str | int | float) else ""
             faults.append(f"{place}: {message}{shown}")
         raise InputError(*faults) from None

@@ -43,15 +43,15 @@ def decode(data: bytes, name: str) -> str:
     """
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"] or "utf-8"
     try:
-        text = data.decode(encoding) if encoding else "\0"
+        text = data.decode(encoding)
     except UnicodeError:
         text = "\0"
     if "\0" in text:
         raise InputError(f"{name} is not a text file that can be read. Save it again as UTF-8.")
-    if not text.isascii() and not str(encoding).lower().startswith("utf"):
-        _report_guess(name, str(encoding), text)
+    if not text.isascii() and not encoding.lower().startswith("utf"):
+        _report_guess(name, encoding, text)
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

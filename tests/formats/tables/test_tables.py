@@ -126,6 +126,10 @@ def test_broken_files_are_named(name, data, message):
         parse_sheets(data, name)
 
 
+def test_control_characters_do_not_make_a_table_binary():
+    assert parse_sheets("name,n\nZo\u00eb\a,1\nAl\a,2\n".encode(), "a.csv")[0].top()[1][0] == "Zo\u00eb\a"
+
+
 cells = st.text("=+-@'\",;\t\nab1é ", min_size=1, max_size=6).map(str.strip).filter(bool)
 
 
