@@ -8,6 +8,7 @@ from sklearn import metrics
 import groupwork
 from groupwork import InputError
 from groupwork.learning.cases import Cases, Control
+from groupwork.learning.comparison import ComparedMethods
 from groupwork.learning.controls import OrdinalRegression
 from groupwork.learning.evaluation import evaluate
 from groupwork.learning.experiment import Experiment
@@ -179,3 +180,13 @@ def test_a_column_with_fewer_values_than_levels_scores_what_it_predicts():
     found = experiment.evaluate(control="mission").scores('the column "mission"')["quadratic_kappa"]
     low_then_high = metrics.cohen_kappa_score(truth, 2 * (mission - 1), weights="quadratic")
     assert found.value == pytest.approx(low_then_high)
+
+
+def test_the_methods_paragraphs_have_the_real_numbers():
+    found = evaluate(OrdinalRegression(seed=3), cases())
+    kappa, control = (found.scores(name)["quadratic_kappa"] for name in (None, "noise"))
+    for part in ["120 cases from 12 groups", "12-fold", "seed 3", f"kappa was {kappa}", f"noise, {control}"]:
+        assert part in found.methods_paragraph()
+    compared = ComparedMethods({"All": {"ours": found}}, {}).methods_paragraph()
+    assert "ours. There were 120 cases from 12 groups, in 12 folds" in compared
+    assert str(kappa) in compared

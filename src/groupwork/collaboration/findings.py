@@ -3,7 +3,6 @@
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -143,11 +142,6 @@ def save_for_paper(
             paths.append(write_file(folder / f"{name}.txt", " ".join([paragraph, *cautions]) + "\n"))
         remove_earlier_results(path for path in folder.glob("*") if re.fullmatch(earlier, path.stem))
     return paths
-
-
-def software() -> str:
-    """This program's name and version, for a methods paragraph."""
-    return f"groupwork {version('groupwork')}"
 
 
 def p_text(p: float | None) -> str:

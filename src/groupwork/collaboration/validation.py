@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from groupwork.collaboration.agreement.measures import independent_codings, rating_agreement
-from groupwork.collaboration.findings import SIMULATED, Findings, TextTable, software
+from groupwork.collaboration.findings import SIMULATED, Findings, TextTable
 from groupwork.collaboration.models.cases import timeline_cases
 from groupwork.collaboration.rating.study import RatedStudy
 from groupwork.collaboration.report.charts import confusion_chart
@@ -16,7 +16,7 @@ from groupwork.collaboration.report.summaries import confusion_table
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.errors import InputError
 from groupwork.data.frames import ResultTable
-from groupwork.data.words import count, listing
+from groupwork.data.words import count, listing, software
 from groupwork.learning.estimator import Arrays, Estimator, Inputs
 from groupwork.learning.evaluation import evaluate
 from groupwork.learning.scores import Evaluation, Score

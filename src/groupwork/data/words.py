@@ -52,3 +52,10 @@ def natural_key(name: str) -> list[tuple[int, str]]:
         name = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name)).translate(_PLAIN_LETTERS)
     parts = re.split(r"([0-9]+)", name)
     return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else (0, p) for i, p in enumerate(parts)] + tie_break
+
+
+def software() -> str:
+    """This program's name and version, for a methods paragraph."""
+    from importlib.metadata import version
+
+    return f"groupwork {version('groupwork')}"

@@ -7,7 +7,7 @@ from typing import Any, Self
 import polars as pl
 
 from groupwork.data.frames import ResultTable, Tabular
-from groupwork.data.words import count
+from groupwork.data.words import count, software
 from groupwork.learning import metrics
 from groupwork.learning.scores import TITLES, Evaluation, Score
 
@@ -144,6 +144,14 @@ class ComparedMethods(Tabular):
         if first.cases.simulated:
             verdict += " The data is simulated, so this is no evidence of accuracy."
         return verdict
+
+    def methods_paragraph(self) -> str:
+        """How the methods of the first table were compared, for a paper's methods section."""
+        title = next(iter(self.tables))
+        return (
+            f"These methods were compared on the same folds with {software()}: "
+            f"{'; '.join(self.tables[title])}. There were {self.caption(title)} {self.verdict}"
+        )
 
     @property
     def notes(self) -> list[str]:

@@ -10,7 +10,7 @@ import polars as pl
 from groupwork.data.arrays import Floats, Ints
 from groupwork.data.frames import ResultTable, Tabular
 from groupwork.data.pseudonyms import numbered_identifiers
-from groupwork.data.words import count
+from groupwork.data.words import count, software
 from groupwork.learning import metrics, notebook
 from groupwork.learning.cases import Cases
 from groupwork.learning.metrics import Interval, interval, number
@@ -218,6 +218,27 @@ class Evaluation(Tabular):
         return (
             f'"{self.method}" on {count(len(self.tested), "held-out case")} from {self.units:,} '
             f"{self.unit_plural}, in {count(self.folds, 'fold')}. Brackets hold 95% intervals."
+        )
+
+    def methods_paragraph(self) -> str:
+        """How the method was tested and what it scored, for a paper's methods section."""
+        design = f"{self.folds}-fold cross-validation" if self.folds > 1 else "a separate test set"
+        title = TITLES[self.headline].lower().replace("quadratic", "quadratic weighted")
+        controls = "; ".join(
+            f"{name}, {self.scores(name)[self.headline]}" for name in self.controls if name != MAJORITY
+        )
+        intervals = (
+            f" Brackets hold 95% percentile intervals from {len(self._unit_weights) - 1:,} bootstrap samples "
+            f"of {self.unit_plural}. A control counts as beaten if the interval of the paired gain over it "
+            "lies above zero."
+        )
+        return (
+            f'The method "{self.method}" of {software()} was scored on {count(len(self.tested), "case")} '
+            f"from {self.units:,} {self.unit_plural}, with {len(self.cases.labels)} labels, by {design} "
+            f"(seed {self.seed}). Its {title} was {self.scores()[self.headline]}, where chance is 0."
+            + (f" The controls scored: {controls}." if controls else "")
+            + (intervals if self.units >= FEWEST_UNITS else "")
+            + f" {self.verdict}"
         )
 
     def table(self) -> tuple[list[str], list[list[str]]]:

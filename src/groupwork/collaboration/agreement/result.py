@@ -17,12 +17,11 @@ from groupwork.collaboration.agreement.measures import (
     layer_agreement,
     rating_agreement,
 )
-from groupwork.collaboration.findings import software
 from groupwork.data.errors import InputError
 from groupwork.data.frames import ResultTable
 from groupwork.data.selection import Selection
 from groupwork.data.study import Study
-from groupwork.data.words import listing
+from groupwork.data.words import listing, software
 from groupwork.formats.output import write_new_files
 from groupwork.formats.study.source import File
 from groupwork.learning.scores import Score

@@ -15,7 +15,7 @@ from groupwork.collaboration.contrast.estimation import (
 )
 from groupwork.collaboration.contrast.measures import TaskMeasures, study_measures, task_facts
 from groupwork.collaboration.contrast.variance import variance_shares
-from groupwork.collaboration.findings import SIMULATED, Findings, TextTable, software
+from groupwork.collaboration.findings import SIMULATED, Findings, TextTable
 from groupwork.collaboration.rating.drafts import draft_cautions
 from groupwork.collaboration.rating.pipeline import rate_study
 from groupwork.collaboration.rating.study import RatedStudy
@@ -24,7 +24,7 @@ from groupwork.data.frames import ResultTable
 from groupwork.data.pseudonyms import Pseudonyms
 from groupwork.data.selection import IS_DRAFT, Selection
 from groupwork.data.study import TASK, Study
-from groupwork.data.words import count, listing, normalise_name
+from groupwork.data.words import count, listing, normalise_name, software
 from groupwork.reports.charts import Chart
 
 

@@ -1,8 +1,7 @@
 """How a study was rated, for a paper's methods section: as a paragraph, and as a table of settings."""
 
-from groupwork.collaboration.findings import software
 from groupwork.collaboration.rating.study import RatedStudy
-from groupwork.data.words import count, listing
+from groupwork.data.words import count, listing, software
 from groupwork.learning.scores import Score
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from groupwork.collaboration.contrast.comparisons import Comparisons
 from groupwork.collaboration.contrast.design import Design, find_design
-from groupwork.collaboration.findings import SIMULATED, Findings, TextTable, p_text, software
+from groupwork.collaboration.findings import SIMULATED, Findings, TextTable, p_text
 from groupwork.collaboration.sequences import charts
 from groupwork.collaboration.sequences.network import cooccurrence_table, ena_table, tna_table
 from groupwork.collaboration.sequences.ordering import ordered_events, tied_share
@@ -27,7 +27,7 @@ from groupwork.data.frames import ResultTable
 from groupwork.data.pseudonyms import Pseudonyms
 from groupwork.data.selection import IS_DRAFT, Selection
 from groupwork.data.study import TASK, Study
-from groupwork.data.words import count, listing
+from groupwork.data.words import count, listing, software
 from groupwork.formats.output import all_or_none, write_table
 from groupwork.formats.study.source import File
 from groupwork.reports.charts import Chart, code_colours
