@@ -26,7 +26,7 @@ _LEAST_WEIGHT = 1.5  # About two seconds of speech
 _RUN_PULL, _VOICE_PULL, _OVERLAP_PUSH = 0.06, 0.1, 0.1
 # The log odds above which two clusters stay apart: usually, when that many speakers are expected, and when
 # there are too many.
-_DIFFERENT, _EXPECTED, _STRANGER = 0.0, -0.5, 4.0
+_DIFFERENT, _EXPECTED, _STRANGER = 0.0, -1.0, 4.0
 # A speaker's voice drifts, so however long two clusters are, their centroids differ by this much variance.
 _DRIFT = 0.2
 _MOST_EVIDENCE = 30  # segments. Beyond that, a long recording would split one speaker's postures and moods.
@@ -98,7 +98,10 @@ def _reassign(table: SegmentTable, labels: Ints, enrolled: Ints) -> tuple[Ints, 
 
 
 def _log_odds_different(table: SegmentTable, labels: Ints) -> Floats:
-    """(clusters, clusters): roughly the log odds that two clusters are different people."""
+    """(clusters, clusters): the log odds that two clusters are different people.
+
+    The weights are a logistic regression's, on the merges proposed in mixed meetings and real clips.
+    """
     members = (labels[:, None] == np.arange(labels.max() + 1)) * table.weight[:, None]
     inverse = 1 / members.sum(axis=0).clip(1e-3, _MOST_EVIDENCE)
     uncertainty = inverse[:, None] + inverse + _DRIFT
@@ -107,15 +110,18 @@ def _log_odds_different(table: SegmentTable, labels: Ints) -> Floats:
     sure = members * table.confidence[:, None] ** 4
     same, other = sure.T @ (table.same_voice @ sure), sure.T @ (table.other_voice @ sure)
     run = members.T @ (table.same_run @ members)
+    centroids = members.T @ table.features / (members.sum(axis=0) + 1)[:, None]
     log_odds: Floats = (
-        12.9
-        + 4.6 * np.log(voice / uncertainty + 1e-3)
-        # Wide clusters are mixtures or in noise, where voices that differ lie closer together.
-        + 4.3 * np.log(voice_variance)
-        + 0.9 * np.log(seat / seat_variance / uncertainty + 1e-3)
-        + (1.7 * other - 1.3 * same) / (other + same + 1)
-        - 1.7 * run / (np.minimum.outer(run.diagonal(), run.diagonal()) + run + 1)
-        - 1.1 * np.log(uncertainty - _DRIFT / 2)
+        15.14
+        + 5.2 * np.log(voice / uncertainty + 1e-3)
+        + 2.16 * np.log(seat / seat_variance / uncertainty + 1e-3)
+        - 8.6 * (centroids @ centroids.T)
+        # In noise, and in wide clusters that are mixtures, voices that differ lie closer together.
+        + 2.58 * np.log(voice_variance)
+        - 0.38 * np.clip(np.median(table.decay_db), 8.5, 11)
+        + (2.6 * other - 2.0 * same) / (other + same + 1)
+        - 0.44 * run / (np.minimum.outer(run.diagonal(), run.diagonal()) + run + 1)
+        - 1.16 * np.log(uncertainty - _DRIFT / 2)
     )
     np.fill_diagonal(log_odds, np.inf)
     return log_odds

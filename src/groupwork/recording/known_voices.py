@@ -12,9 +12,9 @@ from scipy.special import softmax
 from groupwork.data.arrays import Floats, Ints
 from groupwork.recording.clustering import Clusters, cluster_segments
 from groupwork.recording.diarisation import is_noisy_room
+from groupwork.recording.segment_table import centred_features
 from groupwork.recording.segments import Segment, column
 
-_CEPSTRUM_SHARE, _CEPSTRAL_COEFFICIENTS = 0.55, 300
 _ROUNDS, _INVERSE_TEMPERATURE = 3, 10.0
 # How much a segment's fit counts toward that of the others in its run of speech.
 _RUN_WEIGHT = 0.5
@@ -33,7 +33,7 @@ def classify_known_voices(segments: Sequence[Segment], speakers: int | None, enr
     if known < 2 or known != speakers or not is_noisy_room(segments):
         return cluster_segments(segments, speakers, enrolled)
     weight = (column(segments, "alone_s") / _USUAL_S).clip(0.05)
-    features, same_run = _features(segments, weight), _same_run(segments, samples)
+    features, same_run = centred_features(segments, weight), _same_run(segments, samples)
     similarity, itself = features @ features.T, np.eye(len(segments))
     members = np.zeros((len(segments), known))
     members[np.arange(samples), enrolled] = 1
@@ -48,19 +48,6 @@ def classify_known_voices(segments: Sequence[Segment], speakers: int | None, enr
     labels, ranked = fit.argmax(axis=1), np.sort(fit, axis=1)
     labels[:samples] = enrolled
     return Clusters(labels, _MARGIN_SCALE * (ranked[:, -1] - ranked[:, -2]))
-
-
-def _features(segments: Sequence[Segment], weight: Floats) -> Floats:
-    """Embeddings and cepstra side by side, of length 1. Centring takes out the noise that they share."""
-    cepstra = column(segments, "cepstrum")[:, :_CEPSTRAL_COEFFICIENTS]
-    parts = []
-    for vectors, share in (
-        (column(segments, "embedding"), 1 - _CEPSTRUM_SHARE),
-        (cepstra / (cepstra.std(axis=0) + 1e-6), _CEPSTRUM_SHARE),
-    ):
-        centred = vectors - np.average(vectors, axis=0, weights=weight)
-        parts.append(np.sqrt(share) * centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9))
-    return np.hstack(parts)
 
 
 def _same_run(segments: Sequence[Segment], samples: int) -> Floats:

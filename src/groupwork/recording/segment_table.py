@@ -11,7 +11,7 @@ from groupwork.recording.background import quiet_room_allowance_db
 from groupwork.recording.segments import CLEAR_S, Segment, column
 
 _USUAL_S = 1.3
-_CEPSTRUM_WEIGHT = 0.42
+_CEPSTRUM_SHARE, _CEPSTRAL_COEFFICIENTS = 0.55, 300
 _MOST_IN_A_WINDOW = 30
 _FAR = 9.0
 _USUAL_SPREAD, _SPREAD_TOLERANCE = 0.33, 1.6
@@ -23,7 +23,7 @@ class SegmentTable:
     Attributes:
         weight: A row's part in its cluster's centroid: about 1, or 0 if it is too short or overlapped.
         evidence: How much its own sound says of its speaker, from 0 to 1.
-        features: Its embedding and cepstrum side by side.
+        features: Its `centred_features`.
         same_voice: Sparse (rows, rows): the pairs in one window that segmentation heard as one voice.
         other_voice: Those that it heard as different voices.
         same_run: Those of `same_voice` with no pause between them.
@@ -42,7 +42,7 @@ class SegmentTable:
         self.allowance_db = quiet_room_allowance_db(segments)
         self.level_db, self.decay_db = column(segments, "level_db"), column(segments, "decay_db")
         self.same_voice, self.other_voice, self.same_run, self.overlap = _neighbours(segments, size)
-        self.features = np.hstack([self.embeddings, _CEPSTRUM_WEIGHT * self.cepstra])
+        self.features = centred_features(segments, self.weight + 0.01)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -58,6 +58,19 @@ class SegmentTable:
         total = weights.sum(axis=0) + 1e-6
         rest = (total - weights).clip(1e-3)
         return np.where(rest > 0.01, squared * (total / rest) ** 2 / variance - 1 / rest, _FAR)
+
+
+def centred_features(segments: Sequence[Segment], weight: Floats) -> Floats:
+    """Embeddings and cepstra side by side, of length 1. Centring takes out the noise that they share."""
+    cepstra = column(segments, "cepstrum")[:, :_CEPSTRAL_COEFFICIENTS]
+    parts = []
+    for vectors, share in (
+        (column(segments, "embedding"), 1 - _CEPSTRUM_SHARE),
+        (cepstra / (cepstra.std(axis=0) + 1e-6), _CEPSTRUM_SHARE),
+    ):
+        centred = vectors - np.average(vectors, axis=0, weights=weight)
+        parts.append(np.sqrt(share) * centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9))
+    return np.hstack(parts)
 
 
 def embedding_scale(segments: Sequence[Segment]) -> float:
