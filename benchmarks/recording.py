@@ -65,7 +65,11 @@ def accuracy():
                 "groupwork": assign_speakers(segments, 0, None, {}),
                 "groupwork --speakers": assign_speakers(segments, 0, len({turn[0] for turn in said}), {}),
             }
-            ours |= {"groupwork --voices": assign_speakers(segments, 0, None, voices)} if voices else {}
+            ours |= (
+                {"groupwork --speakers --voices": assign_speakers(segments, 0, len(voices), voices)}
+                if voices
+                else {}
+            )
             for name, found in ours.items():
                 score = errors(said, found.turns, by_name=name.endswith("voices"))
                 scores.setdefault(name, []).append(score)

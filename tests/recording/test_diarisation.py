@@ -5,6 +5,7 @@ from scipy.signal import oaconvolve
 
 from groupwork import InputError
 from groupwork.recording.audio import RATE, cut
+from groupwork.recording.background import is_noisy_room
 from groupwork.recording.diarisation import NO_SPEECH, SILENCE, TOO_NOISY, diarise
 from groupwork.recording.embedding import load_speaker_encoder
 from groupwork.recording.enrolment import voice_segments
@@ -59,6 +60,22 @@ def test_a_teacher_who_speaks_up_in_passing_is_kept_out(models, script, table, s
     found = diarise([table[0], teacher], models, speakers)
     assert speaking_at(found.turns, table[1]) == [f"Speaker {n}" for n in (1, 2, 3, 1, 3, 2, 1)]
     assert found.turns[-1].end_s < len(table[0]) / RATE
+
+
+def test_enrolled_voices_are_told_apart_among_other_tables(models, script, table, introductions):
+    samples, said = table
+    talk = script([("Dee", text) for *_, text in said])[0]
+    murmur = from_afar(sum(np.roll(np.resize(talk, len(samples)), shift * RATE) for shift in (3, 11, 17)))
+
+    def in_the_room(sound):
+        return sound + from_afar(sound)[: len(sound)] / 2 + murmur[: len(sound)] / 5
+
+    voices = {
+        name: voice_segments([in_the_room(introductions[name])], models) for name in ("Ana", "Ben", "Cai")
+    }
+    assert is_noisy_room(voice_segments([in_the_room(samples)], models))
+    found = diarise([in_the_room(samples)], models, speakers=3, voices=voices)
+    assert speaking_at(found.turns, said) == [name for name, *_ in said]
 
 
 def test_a_silent_group_is_not_given_the_next_tables_talk(models, table):

@@ -16,7 +16,7 @@ _RANGE_DB, _RANGE_PER_DECAY, _RANGE_PER_LOG_ODDS = 6.5, 1.5, 0.8
 _CLUSTER_RANGE_DB, _CLUSTER_RANGE_PER_DECAY = 4.5, 1.5
 _MAIN_SHARE = 0.08
 _QUIET_DEPTH_DB, _MOST_ALLOWANCE_DB = 26.0, 10.0
-_SURE_IN_NOISE = 0.85
+_SURE_IN_NOISE, _CLEAR_DECAY_DB = 0.85, 9.8
 # A visitor has less than this share of the talk, and less decay than the group by this much, and at all.
 _VISITOR_SHARE, _VISITOR_DECAY_GAP_DB, _VISITOR_DECAY_DB = 0.15, 1.3, 9.7
 # The decay that the nearest fifth of a table's own speech exceeds, in a noisy room and in a quiet one.
@@ -77,6 +77,11 @@ def nobody_is_near(segments: Sequence[Segment]) -> bool:
     """Whether even the clearest speech is mostly echo, as when only another table is talking."""
     near_db = _NEAR_IN_QUIET_DB if quiet_room_allowance_db(segments) else _NEAR_IN_NOISE_DB
     return bool(np.percentile(column(segments, "decay_db"), _NEAR_PERCENTILE) < near_db)
+
+
+def is_noisy_room(segments: Sequence[Segment]) -> bool:
+    """Whether other talk or echo fills the gaps in the group's speech."""
+    return bool(np.median(column(segments, "decay_db")) < _CLEAR_DECAY_DB)
 
 
 def is_too_noisy(segments: Sequence[Segment]) -> bool:

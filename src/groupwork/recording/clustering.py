@@ -46,7 +46,7 @@ class Clusterer(Protocol):
 
 
 def cluster_segments(segments: Sequence[Segment], speakers: int | None, enrolled: Ints) -> Clusters:
-    """The default `Clusterer`. Enrolled speakers keep their numbers, and others follow them."""
+    """A `Clusterer` that finds the voices. Enrolled speakers keep their numbers, and others follow them."""
     table = SegmentTable(segments)
     known = int(enrolled.max(initial=-1)) + 1
     labels = _first_clusters(table, enrolled, (speakers or 0) + known)

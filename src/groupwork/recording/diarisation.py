@@ -9,9 +9,10 @@ import numpy as np
 
 from groupwork.data.arrays import Floats, Ints
 from groupwork.recording.audio import RATE, Samples
-from groupwork.recording.background import is_background, is_too_noisy, nobody_is_near
-from groupwork.recording.clustering import OUTSIDE, Clusterer, Clusters, cluster_segments
+from groupwork.recording.background import is_background, is_noisy_room, is_too_noisy, nobody_is_near
+from groupwork.recording.clustering import OUTSIDE, Clusterer, Clusters
 from groupwork.recording.enrolment import cluster_with_voices, match_voices, settle_unmatched
+from groupwork.recording.known_voices import classify_known_voices
 from groupwork.recording.segments import Segment, SpeakerModels, column
 from groupwork.recording.spectrogram import levels_db
 from groupwork.recording.threads import map_in_threads, single_threaded_numpy
@@ -26,7 +27,6 @@ TOO_NOISY = (
 _SILENT_DB = -60.0
 _LEAST_SPEECH_S = 0.5
 _CLEAR_MARGIN, _CLEAR_SHARE = 0.15, 0.75
-_CLEAR_DECAY_DB = 9.8
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def diarise(
     models: SpeakerModels,
     speakers: int | None = None,
     voices: Mapping[str, Sequence[Segment]] | None = None,
-    cluster: Clusterer = cluster_segments,
+    cluster: Clusterer = classify_known_voices,
 ) -> Diarisation:
     """Find who spoke when in sound that comes in chunks of any length. Only its segments are kept.
 
@@ -79,7 +79,7 @@ def assign_speakers(
     duration_s: float,
     speakers: int | None,
     voices: Mapping[str, Sequence[Segment]],
-    cluster: Clusterer = cluster_segments,
+    cluster: Clusterer = classify_known_voices,
 ) -> Diarisation:
     """The second half of `diarise`: from segments to named turns."""
     heard_s = _durations(segments).sum()
@@ -124,11 +124,6 @@ def voices_distinct(segments: Sequence[Segment], clusters: Clusters, expected: i
     if not is_noisy_room(list(compress(segments, weights > 0))):
         return True
     return bool(expected and len(np.unique(clusters.labels[own])) >= expected)
-
-
-def is_noisy_room(segments: Sequence[Segment]) -> bool:
-    """Whether other talk or echo fills the gaps in the group's speech."""
-    return bool(np.median(column(segments, "decay_db")) < _CLEAR_DECAY_DB)
 
 
 def _analyse(models: SpeakerModels, window: Window) -> tuple[list[Segment], float, float]:

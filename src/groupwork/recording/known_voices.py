@@ -7,12 +7,13 @@ from the samples and then learn from the talk, by a few rounds of expectation-ma
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from groupwork.data.arrays import Floats, Ints
+from groupwork.data.arrays import Ints
+from groupwork.recording.background import is_noisy_room
 from groupwork.recording.clustering import Clusters, cluster_segments
-from groupwork.recording.diarisation import is_noisy_room
-from groupwork.recording.segment_table import centred_features
+from groupwork.recording.segment_table import centred_features, nearby_pairs
 from groupwork.recording.segments import Segment, column
 
 _ROUNDS, _INVERSE_TEMPERATURE = 3, 10.0
@@ -24,7 +25,7 @@ _USUAL_S, _TOUCHING_S = 1.3, 0.03
 
 
 def classify_known_voices(segments: Sequence[Segment], speakers: int | None, enrolled: Ints) -> Clusters:
-    """A `Clusterer` for a table at which everyone has enrolled.
+    """The default `Clusterer`, which classifies the talk of a table at which everyone has enrolled.
 
     It cannot keep out a visitor's voice. So in a quiet room, or while a speaker has no sample, the work is
     left to `cluster_segments`.
@@ -34,30 +35,32 @@ def classify_known_voices(segments: Sequence[Segment], speakers: int | None, enr
         return cluster_segments(segments, speakers, enrolled)
     weight = (column(segments, "alone_s") / _USUAL_S).clip(0.05)
     features, same_run = centred_features(segments, weight), _same_run(segments, samples)
-    similarity, itself = features @ features.T, np.eye(len(segments))
+    i, j = same_run.nonzero()
+    run_similarity = csr_array((np.einsum("ij,ij->i", features[i], features[j]), (i, j)), same_run.shape)
     members = np.zeros((len(segments), known))
     members[np.arange(samples), enrolled] = 1
     for _ in range(_ROUNDS):
         weights = members * weight[:, None]
-        # A segment's own run is left out of the centroids, or a wrong guess would confirm itself.
-        cosine = (
-            (similarity * (1 - itself - same_run)) @ weights / np.linalg.norm(weights.T @ features, axis=1)
+        centroids = weights.T @ features
+        # A segment and its run are left out of the centroids, or a wrong guess would confirm itself.
+        cosine = (features @ centroids.T - weights - run_similarity @ weights) / np.linalg.norm(
+            centroids, axis=1
         )
-        fit = (itself + _RUN_WEIGHT * same_run) @ (cosine * weight.clip(max=1)[:, None])
+        fit = cosine * weight.clip(max=1)[:, None]
+        fit += _RUN_WEIGHT * (same_run @ fit)
         members[samples:] = softmax(_INVERSE_TEMPERATURE * fit[samples:], axis=1) ** 2
     labels, ranked = fit.argmax(axis=1), np.sort(fit, axis=1)
     labels[:samples] = enrolled
     return Clusters(labels, _MARGIN_SCALE * (ranked[:, -1] - ranked[:, -2]))
 
 
-def _same_run(segments: Sequence[Segment], samples: int) -> Floats:
+def _same_run(segments: Sequence[Segment], samples: int) -> csr_array:
     """(segments, segments): 1 for two parts of one unbroken run of talk, even across the end of a window."""
     start_s, end_s, window_s, voice, run_s = (
         column(segments, name) for name in ("start_s", "end_s", "window_s", "voice", "run_s")
     )
-    touching = np.abs(start_s[:, None] - end_s) < _TOUCHING_S
-    one_run = (voice[:, None] == voice) & (run_s[:, None] == run_s)
-    linked: Floats = np.where(window_s[:, None] == window_s, one_run, touching | touching.T).astype(float)
-    linked[:samples] = linked[:, :samples] = 0
-    np.fill_diagonal(linked, 0)
-    return linked
+    i, j = nearby_pairs(len(segments))
+    touching = np.minimum(np.abs(start_s[i] - end_s[j]), np.abs(start_s[j] - end_s[i])) < _TOUCHING_S
+    one_run = (voice[i] == voice[j]) & (run_s[i] == run_s[j])
+    linked = np.where(window_s[i] == window_s[j], one_run, touching) & (np.minimum(i, j) >= samples)
+    return csr_array((np.ones(linked.sum()), (i[linked], j[linked])), (len(segments), len(segments)))

@@ -9,9 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from groupwork.data.arrays import Ints
 from groupwork.recording.audio import RATE, Samples
 from groupwork.recording.background import is_background, is_too_noisy, nobody_is_near
-from groupwork.recording.clustering import OUTSIDE, Clusterer, cluster_segments
+from groupwork.recording.clustering import OUTSIDE, Clusterer
 from groupwork.recording.diarisation import named_turns, voices_distinct
 from groupwork.recording.enrolment import cluster_with_voices, voice_segments
+from groupwork.recording.known_voices import classify_known_voices
 from groupwork.recording.segments import Segment, SpeakerModels
 from groupwork.recording.turns import Turn, placeholder
 from groupwork.recording.windows import Window, WindowBuffer
@@ -47,7 +48,7 @@ class LiveDiariser:
         models: SpeakerModels,
         speakers: int | None = None,
         step_s: float = 10.0,
-        cluster: Clusterer = cluster_segments,
+        cluster: Clusterer = classify_known_voices,
     ) -> None:
         if not 1 <= step_s <= 10:
             raise ValueError(f"step_s must be from 1 to 10, not {step_s}.")

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from groupwork.data.arrays import Floats, Mask
+from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.recording.background import quiet_room_allowance_db
 from groupwork.recording.segments import CLEAR_S, Segment, column
 
@@ -102,14 +102,21 @@ def _to_centroids(vectors: Floats, weights: Floats) -> tuple[Floats, Floats, flo
     return centroids, squared, max(float(variance), 1e-6)
 
 
+def nearby_pairs(rows: int) -> tuple[Ints, Ints]:
+    """The pairs of different rows that are close enough in order to be of one window."""
+    i, j = np.indices((rows, 2 * _MOST_IN_A_WINDOW + 1)).reshape(2, -1)
+    j = j + i - _MOST_IN_A_WINDOW
+    valid = (j >= 0) & (j < rows) & (i != j)
+    return i[valid], j[valid]
+
+
 def _neighbours(segments: Sequence[Segment], size: Floats) -> list[csr_array]:
     start_s, end_s, window_s, voice, run_s = (
         column(segments, name) for name in ("start_s", "end_s", "window_s", "voice", "run_s")
     )
     rows = len(segments)
-    i, j = np.indices((rows, 2 * _MOST_IN_A_WINDOW + 1)).reshape(2, -1)
-    j = j + i - _MOST_IN_A_WINDOW
-    together = (j >= 0) & (j < rows) & (i != j) & (window_s[i] == window_s[j % rows])
+    i, j = nearby_pairs(rows)
+    together = window_s[i] == window_s[j]
     i, j = i[together], j[together]
     same = voice[i] == voice[j]
     shared_s = np.minimum(end_s[i], end_s[j]) - np.maximum(start_s[i], start_s[j])
