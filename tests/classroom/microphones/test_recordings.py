@@ -1,11 +1,13 @@
 import io
 import re
+import tempfile
 import wave
 from importlib.resources import files
 
 import pytest
 
 from groupwork.classroom.microphones import models
+from groupwork.learning.cache import cache_folder
 from groupwork.recording.audio import RATE
 
 QUARREL = files("groupwork.talk.listening").joinpath("demo", "Red table.csv").read_text()
@@ -23,11 +25,27 @@ def heard(listened):
     return re.search(r'href="([^"]+)">Name the voices', page)[1]
 
 
-def test_a_recording_is_heard_deleted_and_named(listened, lesson, sound):
+def wav(samples):
     with wave.open(content := io.BytesIO(), "wb") as file:
         file.setparams((1, 2, RATE, 0, "NONE", ""))
-        file.writeframes((sound[: 28 * RATE] * 32767).astype("<i2").tobytes())
-    add(lesson, "table.wav", content.getvalue(), start_min=2).raise_for_status()
+        file.writeframes((samples * 32767).astype("<i2").tobytes())
+    return content.getvalue()
+
+
+def test_a_recording_that_is_being_heard_is_deleted_when_the_app_stops(run_app, listen_to, sound, tmp_path):
+    with run_app(tmp_path) as app:
+        listen_to(lesson := app.start())
+        add(lesson, "table.wav", wav(sound)).raise_for_status()
+        assert list(app.room.scratch.iterdir())
+    assert list(app.room.scratch.iterdir()) == []
+
+
+def test_a_recording_is_heard_deleted_and_named(listened, lesson, sound, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    cache = cache_folder() / "encodings.sqlite"
+    cached = cache.exists() and cache.read_bytes()
+    add(lesson, "table.wav", wav(sound[: 28 * RATE]), start_min=2).raise_for_status()
     voices, teacher = heard(listened), lesson.app.teacher
     assert list(lesson.app.room.scratch.iterdir()) == []
     samples = re.findall(r'<audio[^>]*src="([^"]+)"', teacher.get(voices).text)
@@ -40,6 +58,8 @@ def test_a_recording_is_heard_deleted_and_named(listened, lesson, sound):
     assert talk.heard.tolist() == [[120, 148]]
     assert sum(u.words for u in talk.stored) > 20
     assert not listened.on_disk("swing take")
+    assert list(temporary.iterdir()) == []
+    assert (cache.exists() and cache.read_bytes()) == cached
     assert teacher.get(samples[0]).status_code == 404
 
 

@@ -103,3 +103,14 @@ def test_a_moment_is_answered_with_one_tap_and_hide_names_hides_its_words(app, p
     page.get_by_role("link", name="Microphones").click()
     expect(page.locator("#tables li")).to_have_count(5)
     assert violations(page) == []
+
+
+def test_the_page_that_names_the_voices_is_accessible(listened, lesson, page, speech_models):
+    page.goto(listened.app.server.sign_in_link)
+    page.goto(f"{listened.app.origin}{lesson.path}/microphones")
+    talk = {"name": "a.vtt", "mimeType": "text/vtt", "buffer": b"WEBVTT\n\n00:01.000 --> 00:03.000\n<v Al>Hi"}
+    page.get_by_label("Recording or transcript").set_input_files(talk)
+    page.get_by_role("button", name="Add the file").click()
+    page.get_by_role("link", name="Name the voices").click()
+    expect(page.get_by_label("Al is")).to_be_enabled()
+    assert violations(page) == []
