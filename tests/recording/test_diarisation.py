@@ -34,6 +34,21 @@ def test_one_voice_is_one_speaker_even_at_a_table_of_four(models, script, table)
     assert {turn.speaker for turn in diarise([samples], models, speakers=4).turns} == {"Speaker 1"}
 
 
+@pytest.mark.parametrize("speakers", [None, 3])
+def test_students_who_say_only_a_word_are_not_taken_for_the_one_who_talks(models, script, table, speakers):
+    replies = zip(["Ben", "Cai"] * 3, ["Okay.", "Right.", "Sure.", "Fine.", "Maybe.", "Okay."], strict=True)
+    samples, said = script(
+        [
+            line
+            for (*_, text), reply in zip(table[1], replies, strict=False)
+            for line in (("Ana", text), reply)
+        ]
+    )
+    found = speaking_at(diarise([samples], models, speakers).turns, said)
+    assert set(found[::2]) == {"Speaker 1"}
+    assert "Speaker 1" not in found[1::2]
+
+
 def test_a_voice_with_no_sample_is_not_given_a_silent_members_name(models, table, introductions):
     voices = {name: voice_segments([introductions[name]], models) for name in ("Dee", "Ben", "Cai")}
     found = diarise([table[0]], models, voices=voices)

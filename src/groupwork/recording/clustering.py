@@ -14,6 +14,7 @@ from scipy.special import softmax
 
 from groupwork.data.arrays import Floats, Ints, Mask
 from groupwork.recording.background import distant_clusters, visiting_clusters
+from groupwork.recording.brief_voices import with_brief_voices
 from groupwork.recording.segment_table import SegmentTable, separation
 from groupwork.recording.segments import Segment
 from groupwork.recording.turns import MAX_SPEAKERS
@@ -63,7 +64,8 @@ def cluster_segments(segments: Sequence[Segment], speakers: int | None, enrolled
         if difference[keep, merge] > threshold:
             break
         labels[labels == merge] = keep
-    return Clusters(_without_strangers(table, labels, speakers, known), margins)
+    labels = _without_strangers(table, labels, speakers, known)
+    return Clusters(labels if known else with_brief_voices(table, labels, speakers), margins)
 
 
 def _first_clusters(table: SegmentTable, enrolled: Ints, expected: int) -> Ints:
