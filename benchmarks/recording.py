@@ -28,13 +28,13 @@ from scipy.optimize import linear_sum_assignment
 from groupwork.learning.pretrained import load_tokenizer
 from groupwork.recording.audio import RATE, read_audio, stream_audio
 from groupwork.recording.diarisation import assign_speakers, diarise
-from groupwork.recording.enrolment import voice_segments
 from groupwork.recording.live import LiveDiariser
 from groupwork.recording.segments import SpeakerModels
+from groupwork.recording.speakers.enrolment import voice_segments
 from groupwork.recording.threads import thread_count
 from groupwork.recording.tracks import diarise_tracks
-from groupwork.recording.whisper_weights import convert
 from groupwork.recording.windows import windows
+from groupwork.recording.words.whisper_weights import convert
 from groupwork.talk.source import read_talk
 
 _TEMPORARY = tempfile.TemporaryDirectory()

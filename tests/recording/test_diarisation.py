@@ -5,12 +5,12 @@ from scipy.signal import oaconvolve
 
 from groupwork import InputError
 from groupwork.recording.audio import RATE, cut
-from groupwork.recording.background import is_noisy_room
 from groupwork.recording.diarisation import NO_SPEECH, SILENCE, TOO_NOISY, diarise
 from groupwork.recording.embedding import load_speaker_encoder
-from groupwork.recording.enrolment import voice_segments
 from groupwork.recording.live import LiveDiariser
-from groupwork.recording.naming import names_from_transcript
+from groupwork.recording.speakers.background import is_noisy_room
+from groupwork.recording.speakers.enrolment import voice_segments
+from groupwork.recording.speakers.naming import names_from_transcript
 from groupwork.recording.turns import LONGEST_S, Turn, join_turns
 from groupwork.recording.windows import WindowBuffer
 

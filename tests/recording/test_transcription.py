@@ -8,8 +8,8 @@ import pytest
 from groupwork import InputError
 from groupwork.recording.audio import read_audio
 from groupwork.recording.excerpts import MEDIA_TYPE, mp3_excerpts, sample_spans
-from groupwork.recording.transcription import Whisper
-from groupwork.recording.word_alignment import viterbi
+from groupwork.recording.words.transcription import Whisper
+from groupwork.recording.words.word_alignment import viterbi
 from groupwork.talk.source import read_talk
 
 TINY = "openai/whisper-tiny"

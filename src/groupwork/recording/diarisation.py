@@ -9,11 +9,11 @@ import numpy as np
 
 from groupwork.data.arrays import Floats, Ints
 from groupwork.recording.audio import RATE, Samples
-from groupwork.recording.background import is_background, is_noisy_room, is_too_noisy, nobody_is_near
-from groupwork.recording.clustering import OUTSIDE, Clusterer, Clusters
-from groupwork.recording.enrolment import cluster_with_voices, match_voices, settle_unmatched
-from groupwork.recording.known_voices import classify_known_voices
 from groupwork.recording.segments import Segment, SpeakerModels, column
+from groupwork.recording.speakers.background import is_background, is_noisy_room, is_too_noisy, nobody_is_near
+from groupwork.recording.speakers.clustering import OUTSIDE, Clusterer, Clusters
+from groupwork.recording.speakers.enrolment import cluster_with_voices, match_voices, settle_unmatched
+from groupwork.recording.speakers.known_voices import classify_known_voices
 from groupwork.recording.spectrogram import levels_db
 from groupwork.recording.threads import map_in_threads, single_threaded_numpy
 from groupwork.recording.turns import Turn, join_turns, placeholder

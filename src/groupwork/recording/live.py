@@ -8,12 +8,12 @@ from scipy.optimize import linear_sum_assignment
 
 from groupwork.data.arrays import Ints
 from groupwork.recording.audio import RATE, Samples
-from groupwork.recording.background import is_background, is_too_noisy, nobody_is_near
-from groupwork.recording.clustering import OUTSIDE, Clusterer
 from groupwork.recording.diarisation import named_turns, voices_distinct
-from groupwork.recording.enrolment import cluster_with_voices, voice_segments
-from groupwork.recording.known_voices import classify_known_voices
 from groupwork.recording.segments import Segment, SpeakerModels
+from groupwork.recording.speakers.background import is_background, is_too_noisy, nobody_is_near
+from groupwork.recording.speakers.clustering import OUTSIDE, Clusterer
+from groupwork.recording.speakers.enrolment import cluster_with_voices, voice_segments
+from groupwork.recording.speakers.known_voices import classify_known_voices
 from groupwork.recording.turns import Turn, placeholder
 from groupwork.recording.windows import Window, WindowBuffer
 

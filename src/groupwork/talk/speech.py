@@ -17,14 +17,14 @@ from groupwork.learning.jobs.parallel import progress
 from groupwork.recording.audio import CHUNK_S, check_audio, stream_audio
 from groupwork.recording.diarisation import NO_SPEECH, diarise
 from groupwork.recording.embedding import load_speaker_encoder
-from groupwork.recording.enrolment import voice_segments
 from groupwork.recording.folders import mixed_recording, other_recordings
-from groupwork.recording.naming import names_from_transcript
-from groupwork.recording.passages import transcribe_turns
 from groupwork.recording.segments import Segment, SpeakerModels
+from groupwork.recording.speakers.enrolment import voice_segments
+from groupwork.recording.speakers.naming import names_from_transcript
 from groupwork.recording.tracks import diarise_tracks
-from groupwork.recording.transcription import WHISPER, Text, Whisper
 from groupwork.recording.turns import Turn, placeholder
+from groupwork.recording.words.passages import transcribe_turns
+from groupwork.recording.words.transcription import WHISPER, Text, Whisper
 from groupwork.talk.readers.sounds import Sound
 
 _LONGEST_SAMPLE_S = 60

@@ -9,9 +9,9 @@ from groupwork.data.errors import InputError
 from groupwork.recording.audio import RATE, Samples, stream_audio
 from groupwork.recording.diarisation import diarise
 from groupwork.recording.excerpts import mp3_excerpts, sample_spans
-from groupwork.recording.passages import transcribe_turns
-from groupwork.recording.transcription import Passage, Text, Whisper
 from groupwork.recording.turns import MAX_SPEAKERS, Turn
+from groupwork.recording.words.passages import transcribe_turns
+from groupwork.recording.words.transcription import Passage, Text, Whisper
 
 # Finding who spoke is about this share of the work on a recording.
 _DIARISATION_SHARE = 0.1

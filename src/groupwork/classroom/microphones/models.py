@@ -15,7 +15,7 @@ from groupwork.learning.pretrained import MINILM, ONNX_WEIGHTS, encoder_folder, 
 if TYPE_CHECKING:
     from groupwork.recording.live import LiveDiariser
     from groupwork.recording.segments import SpeakerModels
-    from groupwork.recording.transcription import Whisper
+    from groupwork.recording.words.transcription import Whisper
 
 WHISPER_VARIABLE = "GROUPWORK_WHISPER"
 # With fewer cores than this, live sound is written down by a smaller model, which is three times as quick.
@@ -42,7 +42,7 @@ class SpeechModels:
     @property
     def recording_whisper(self) -> str:
         """The name of the model that writes down the words of a file."""
-        from groupwork.recording.transcription import WHISPER
+        from groupwork.recording.words.transcription import WHISPER
 
         return os.environ.get(WHISPER_VARIABLE) or WHISPER
 
@@ -61,7 +61,7 @@ class SpeechModels:
     def missing(self) -> list[str]:
         """A line for each model that is not on this computer: its job, its name and its size."""
         from groupwork.recording.segmentation import PYANNOTE
-        from groupwork.recording.transcription import WHISPER
+        from groupwork.recording.words.transcription import WHISPER
 
         megabytes = {PYANNOTE: 6, MINILM: 90, QUICK_WHISPER: 290, WHISPER: 970}
         jobs = {
@@ -93,7 +93,7 @@ class SpeechModels:
             threading.Thread(target=self._fetch, daemon=True).start()
 
     def _fetch(self) -> None:
-        from groupwork.recording.transcription import Whisper
+        from groupwork.recording.words.transcription import Whisper
 
         try:
             encoder_folder(MINILM)
@@ -112,15 +112,14 @@ class SpeechModels:
 
     def live_diariser(self, step_s: float) -> "LiveDiariser":
         """A new diariser for one table, which takes up to `step_s` of sound at a time."""
-        from groupwork.recording.known_voices import classify_known_voices
         from groupwork.recording.live import LiveDiariser
 
-        return LiveDiariser(self.speakers, step_s=step_s, cluster=classify_known_voices)
+        return LiveDiariser(self.speakers, step_s=step_s)
 
     @cached_property
     def whisper(self) -> "Whisper":
         """The transcriber of live sound. It leaves a core for diarisation and the pages."""
         from groupwork.recording.threads import thread_count
-        from groupwork.recording.transcription import Whisper
+        from groupwork.recording.words.transcription import Whisper
 
         return Whisper(self._live_whisper, threads=max(1, min(thread_count() - 1, 4)))

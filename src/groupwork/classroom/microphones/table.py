@@ -170,7 +170,7 @@ class LiveTable:
 
     def find_words(self) -> None:
         """Transcribe and judge the latest talk."""
-        from groupwork.recording.transcription import Passage
+        from groupwork.recording.words.transcription import Passage
 
         lesson, group = self.follow_seating()
         with self._lock:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from groupwork.data.arrays import Ints
-from groupwork.recording.segment_table import SegmentTable
+from groupwork.recording.speakers.segment_table import SegmentTable
 from groupwork.recording.turns import MAX_SPEAKERS
 
 # A main voice has this many segments that are longer than a word: over a second each.

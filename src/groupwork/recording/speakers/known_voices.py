@@ -11,10 +11,10 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from groupwork.data.arrays import Ints
-from groupwork.recording.background import is_noisy_room
-from groupwork.recording.clustering import Clusters, cluster_segments
-from groupwork.recording.segment_table import centred_features, nearby_pairs
 from groupwork.recording.segments import Segment, column
+from groupwork.recording.speakers.background import is_noisy_room
+from groupwork.recording.speakers.clustering import Clusters, cluster_segments
+from groupwork.recording.speakers.segment_table import centred_features, nearby_pairs
 
 _ROUNDS, _INVERSE_TEMPERATURE = 3, 10.0
 # How much a segment's fit counts toward that of the others in its run of speech.

@@ -9,9 +9,9 @@ from scipy.optimize import linear_sum_assignment
 
 from groupwork.data.arrays import Floats, Ints
 from groupwork.recording.audio import Samples
-from groupwork.recording.clustering import OUTSIDE, Clusterer, Clusters
-from groupwork.recording.segment_table import embedding_scale
 from groupwork.recording.segments import CLEAR_S, Segment, SpeakerModels, column
+from groupwork.recording.speakers.clustering import OUTSIDE, Clusterer, Clusters
+from groupwork.recording.speakers.segment_table import embedding_scale
 from groupwork.recording.windows import windows
 
 Voices = Mapping[str, Sequence[Segment]]

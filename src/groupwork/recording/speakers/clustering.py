@@ -13,10 +13,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.special import softmax
 
 from groupwork.data.arrays import Floats, Ints, Mask
-from groupwork.recording.background import distant_clusters, visiting_clusters
-from groupwork.recording.brief_voices import with_brief_voices
-from groupwork.recording.segment_table import SegmentTable, separation
 from groupwork.recording.segments import Segment
+from groupwork.recording.speakers.background import distant_clusters, visiting_clusters
+from groupwork.recording.speakers.brief_voices import with_brief_voices
+from groupwork.recording.speakers.segment_table import SegmentTable, separation
 from groupwork.recording.turns import MAX_SPEAKERS
 
 OUTSIDE = -1

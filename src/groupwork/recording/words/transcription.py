@@ -17,8 +17,8 @@ from groupwork.learning.pretrained import failing_clearly, load_tokenizer, model
 from groupwork.recording.audio import RATE, Samples
 from groupwork.recording.spectrogram import HOP, mel_filters, power_spectrogram
 from groupwork.recording.threads import thread_count
-from groupwork.recording.whisper_weights import load_whisper
-from groupwork.recording.word_alignment import Word, assign_words, group_tokens
+from groupwork.recording.words.whisper_weights import load_whisper
+from groupwork.recording.words.word_alignment import Word, assign_words, group_tokens
 
 WHISPER = "openai/whisper-small"
 LONGEST_PASSAGE_S = 29.0

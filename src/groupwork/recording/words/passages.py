@@ -9,8 +9,8 @@ import numpy as np
 from groupwork.learning.jobs.parallel import progress
 from groupwork.recording.audio import cut, stream_audio
 from groupwork.recording.threads import single_threaded_numpy
-from groupwork.recording.transcription import LONGEST_PASSAGE_S, Passage, Text, Transcriber
 from groupwork.recording.turns import Turn
+from groupwork.recording.words.transcription import LONGEST_PASSAGE_S, Passage, Text, Transcriber
 
 _MARGIN_S = 0.15
 _LANGUAGE_SAMPLE_S = 10.0

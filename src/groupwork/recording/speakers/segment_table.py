@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from groupwork.data.arrays import Floats, Ints, Mask
-from groupwork.recording.background import quiet_room_allowance_db
 from groupwork.recording.segments import CLEAR_S, Segment, column
+from groupwork.recording.speakers.background import quiet_room_allowance_db
 
 _USUAL_S = 1.3
 _CEPSTRUM_SHARE, _CEPSTRAL_COEFFICIENTS = 0.55, 300

@@ -1,0 +1,1 @@
+"""Whose voice each segment is: clustering, leaving out other tables, and naming."""

@@ -1,0 +1,1 @@
+"""What was said: Whisper's words, and the turn that each belongs to."""
