@@ -28,4 +28,4 @@ def test_the_example_grid_is_read(tmp_path):
 def test_the_listed_weights_are_the_built_in_ones():
     page = (DOCS / "rubric.md").read_text("utf-8")
     for name, code in builtin_rubric().layers["role"].codes.items():
-        assert f"| {name} | {code.short} | {code.weight} |" in page
+        assert f"| {name} ({code.short}) | {code.weight} |" in page

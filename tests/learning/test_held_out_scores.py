@@ -104,6 +104,15 @@ def test_a_perfect_score_claims_no_interval_of_no_width():
     assert found.beats_controls
 
 
+@pytest.mark.parametrize(("groups", "convincing"), [(4, False), (6, False), (8, True), (10, True)])
+def test_all_groups_right_beats_chance_only_where_guessing_seldom_does_it(groups, convincing):
+    truth = np.arange(groups) % 2  # Guessing which half is which succeeds 1 in 6, 20, 70 and 252 times.
+    ids = pl.DataFrame({"group": np.arange(groups).astype(str)})
+    perfect = Cases(truth[:, None] * 1.0, truth, ("a", "b"), ids, "group", ordered=True)
+    found = evaluate(OrdinalRegression(), perfect)
+    assert (found.record()["accuracy"], found.beats_controls) == (1, convincing)
+
+
 @pytest.mark.parametrize("groups", [8, 12, 40])
 def test_an_interval_over_few_groups_holds_the_truth_about_as_often_as_it_says(groups):
     studies = np.random.default_rng(0).normal(size=(1000, groups))

@@ -18,6 +18,7 @@ from groupwork.learning.metrics import Interval, interval, number
 MAJORITY = "commonest label"
 FEWEST_UNITS = 4  # With fewer held-out units there are no intervals.
 MAX_LEAKED_SHARE = 0.25
+_MOST_UNDEFINED = 0.025  # One tail of a 95% interval
 TITLES = {
     "quadratic_kappa": "Quadratic kappa",
     "kappa": "Kappa",
@@ -164,6 +165,11 @@ class Evaluation(Tabular):
     def gains(self) -> dict[str, Score]:
         """The paired gain in the headline kappa over chance, taken as 0, and over each control."""
         kappas = {name: np.nan_to_num(scores[self.headline]) for name, scores in self._bootstraps.items()}
+        # A sample that drew one label only has no kappa. Where those are common, so are lucky guesses, and
+        # they count as no gain.
+        undefined = np.isnan(self._bootstraps[None][self.headline])
+        if undefined.mean() < _MOST_UNDEFINED:
+            kappas[None][undefined] = np.nan
         others = {"chance": 0.0} | {name: kappas[name] for name in self.controls if name != MAJORITY}
         return {name: self._score(kappas[None] - other) for name, other in others.items()}
 
