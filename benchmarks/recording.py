@@ -2,7 +2,7 @@
 
 The peers need an environment of their own, whose Python is named in $GROUPWORK_PEERS:
 
-    python -m venv peers && peers/bin/pip install senko==0.2.2 faster-whisper==1.2.1
+    python -m venv peers && peers/bin/pip install senko==0.2.2 faster-whisper==1.2.1 torch==2.13.0
 
 Senko's wheel needs AVX-512; on other processors add `--no-binary senko`. Set $GROUPWORK_WORK to a folder to
 keep the mixed meetings and the peers' answers between runs.

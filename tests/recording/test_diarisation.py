@@ -9,6 +9,7 @@ from groupwork.recording.diarisation import NO_SPEECH, SILENCE, TOO_NOISY, diari
 from groupwork.recording.embedding import load_speaker_encoder
 from groupwork.recording.live import LiveDiariser
 from groupwork.recording.speakers.background import is_noisy_room
+from groupwork.recording.speakers.clustering import Clusters, cluster_segments
 from groupwork.recording.speakers.enrolment import voice_segments
 from groupwork.recording.speakers.naming import names_from_transcript
 from groupwork.recording.turns import LONGEST_S, Turn, join_turns
@@ -53,6 +54,18 @@ def test_a_voice_with_no_sample_is_not_given_a_silent_members_name(models, table
     voices = {name: voice_segments([introductions[name]], models) for name in ("Dee", "Ben", "Cai")}
     found = diarise([table[0]], models, voices=voices)
     assert speaking_at(found.turns, table[1])[:3] == ["Speaker 1", "Ben", "Cai"]
+
+
+def test_samples_tell_apart_voices_that_clustering_alone_has_mixed(models, table, introductions):
+    def lost_without_samples(segments, speakers, enrolled):
+        if len(enrolled):
+            return cluster_segments(segments, speakers, enrolled)
+        return Clusters(np.zeros(len(segments), int), np.ones(len(segments)))
+
+    samples, said = table
+    voices = {name: voice_segments([introductions[name]], models) for name in ("Ana", "Ben", "Cai")}
+    found = diarise([samples], models, 3, voices, lost_without_samples)
+    assert speaking_at(found.turns, said) == [name for name, *_ in said]
 
 
 def from_afar(samples):

@@ -90,9 +90,10 @@ def assign_speakers(
     names: dict[int, str] = {}
     if voices:
         names, same_microphone = match_voices(segments, clusters.labels, voices)
-        if same_microphone:
-            clusters = cluster_with_voices(segments, speakers, voices, cluster)
-            names = dict(enumerate(voices))
+        seeded = cluster_with_voices(segments, speakers, voices, cluster)
+        # Noise can mix the first clusters so that no sample fits them, though the seeded ones fit well.
+        if same_microphone or match_voices(segments, seeded.labels, voices)[1]:
+            clusters, names = seeded, dict(enumerate(voices))
         labels = settle_unmatched(segments, clusters.labels, names, voices, speakers)
         clusters = replace(clusters, labels=labels)
     unnamed = [label for label in dict.fromkeys(clusters.labels.tolist()) if label not in (*names, OUTSIDE)]
