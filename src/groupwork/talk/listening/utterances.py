@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from groupwork.data.study import TASK
-from groupwork.talk.listening.off_topic import off_topic_probabilities
 from groupwork.talk.listening.text import embed, plain_words
 
 JUDGEMENTS = {
@@ -48,9 +47,10 @@ def judge_utterances(utterances: pl.DataFrame, topics: dict[tuple[str, str], str
 
     `topics` has each (group, task)'s assignment, if it is known. An utterance with no words gets nulls.
     """
-    # These bring scikit-learn, which the classroom app starts without.
+    # These bring SciPy and scikit-learn, which the classroom app starts without.
     from groupwork.talk.coding.ready import ready_codes
     from groupwork.talk.listening.hostility import hostile_probabilities
+    from groupwork.talk.listening.off_topic import off_topic_probabilities
 
     if utterances.is_empty():
         return unjudged(utterances)
