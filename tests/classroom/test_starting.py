@@ -41,9 +41,7 @@ def test_with_no_arguments_it_opens_the_app_a_second_start_signs_in_to_it_and_a_
 def test_the_app_starts_without_the_slowest_libraries():
     loaded = "import sys, groupwork.classroom.server; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", loaded], text=True).split()
-    assert {"sklearn", "matplotlib", "pandas", "joblib", "scipy.spatial", "scipy.optimize"}.isdisjoint(
-        modules
-    )
+    assert {"sklearn", "matplotlib", "pandas", "joblib", "scipy"}.isdisjoint(modules)
 
 
 def test_a_port_that_is_taken_gives_way_to_a_free_one(app):
