@@ -22,6 +22,7 @@ from joblib import Memory
 from measure import show
 from mixed_meeting import meeting
 
+from groupwork.classroom.microphones.models import SpeechModels
 from groupwork.classroom.store import links, microphones
 from groupwork.classroom.table_talk import read_table_talk
 from groupwork.recording.audio import RATE
@@ -52,6 +53,16 @@ def table_sound(seed, seconds, split):
 
     said = [(list(mixed.voices).index(who), start_s, end_s) for who, start_s, end_s, *_ in mixed.said]
     return pcm(mixed.samples), [pcm(own[: SENTENCE_S * RATE]) for own in mixed.voices.values()], said
+
+
+def fetch_models():
+    """The server takes no sound until the speech models are on this computer."""
+    models = SpeechModels()
+    models.fetch()
+    while models.fetching:
+        time.sleep(0.5)
+    if models.failure:
+        raise SystemExit(models.failure)
 
 
 def post(connection, path, samples):
@@ -197,6 +208,7 @@ def main(arguments):
     )
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args(arguments)
+    fetch_models()
     mix, seconds = (
         Memory(options.keep, verbose=0).cache(table_sound),
         min(round(60 * options.minutes), MEETING_S),
