@@ -1,7 +1,10 @@
+from unittest.mock import Mock
+
 import pytest
 
 from groupwork import InputError, inspect
 from groupwork.formats.readers import Evidence, Reader, choose_reader
+from groupwork.formats.tables import reader
 
 READERS = [
     Reader("any", lambda text: bool(text), str, Evidence.WEAK),
@@ -31,3 +34,16 @@ def test_the_strongest_evidence_wins_in_any_order_and_a_tie_is_refused(readers):
 def test_inspect_joins_the_analyses(tmp_path, text, kind):
     (tmp_path / "file.csv").write_text(text)
     assert inspect(tmp_path / "file.csv").record()["format"] == kind
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("colour,size\nred,big", "file.csv"), ("a," * 6000 + "\na", "the limits are")],
+    ids=["unknown", "too wide"],
+)
+def test_inspect_parses_a_table_once_before_it_refuses_it(tmp_path, monkeypatch, text, said):
+    monkeypatch.setattr(reader, "split_cells", split := Mock(wraps=reader.split_cells))
+    (tmp_path / "file.csv").write_text(text)
+    with pytest.raises(InputError, match=said):
+        inspect(tmp_path / "file.csv")
+    assert split.call_count == 1

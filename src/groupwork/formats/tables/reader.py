@@ -151,13 +151,14 @@ def read_table(path: Path, wanted: Wanted, required: Sequence[str], others: bool
     return next(fitting, sheets[0]).table(wanted, required, others)
 
 
-_PARSED = ContextVar[dict[tuple[bytes, str], list[Sheet]] | None]("parsed tables", default=None)
+_PARSED = ContextVar[dict[tuple[bytes, str], list[Sheet] | InputError] | None]("parsed tables", default=None)
 
 
 @contextmanager
 def parsing_once() -> Iterator[None]:
-    """Within this block a table is parsed only once, however many readers ask for it."""
-    token = _PARSED.set({})
+    """Within this block a table is parsed or refused only once, however many readers ask for it."""
+    outer = _PARSED.get()
+    token = _PARSED.set({} if outer is None else outer)
     try:
         yield
     finally:
@@ -178,8 +179,13 @@ def parse_sheets(data: bytes, name: str) -> list[Sheet]:
         return _parse_by_suffix(data, name)
     if (data, name) not in parsed:
         parsed.clear()  # Only the latest is kept, so that a folder's tables do not fill the memory.
-        parsed[data, name] = _parse_by_suffix(data, name)
-    return list(parsed[data, name])
+        try:
+            parsed[data, name] = _parse_by_suffix(data, name)
+        except InputError as refusal:
+            parsed[data, name] = refusal
+    if isinstance(sheets := parsed[data, name], InputError):
+        raise sheets
+    return list(sheets)
 
 
 def _parse_by_suffix(data: bytes, name: str) -> list[Sheet]:
